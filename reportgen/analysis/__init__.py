@@ -1,0 +1,1 @@
+"""One file per statistic: numbers only, with no drawing and no I/O."""

@@ -1,0 +1,1 @@
+"""The short forms of the Python API: thin views of the analyses."""

@@ -1,0 +1,33 @@
+"""Failures that reach the user as a message and an exit status."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ReportgenError(Exception):
+    """A failure of ours or of the machine."""
+
+    exit_status = 1
+
+
+class InputError(ReportgenError, ValueError):
+    """Bad input or usage. The message says where, and what to do."""
+
+    exit_status = 2
+
+
+class FolderBusyError(ReportgenError):
+    """Another run holds the output folder."""
+
+    exit_status = 4
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name or, if none is near, the first few."""
+    by_folded = {option.casefold(): option for option in valid}
+    if nearest := get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    if not by_folded:
+        return "There is none to choose from."
+    shown = ", ".join(repr(option) for option in list(by_folded.values())[:12])
+    return f"Choose from {shown}{', ...' if len(by_folded) > 12 else '.'}"

@@ -1,0 +1,1 @@
+"""Equations, tree ensembles and any other predictor, behind one protocol."""

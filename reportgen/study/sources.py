@@ -1,0 +1,56 @@
+"""The parts of a study that say where its table and models come from."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
+
+Name = Annotated[str, StringConstraints(min_length=1)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_by_name=True, defer_build=True)
+
+
+class Data(Settings):
+    path: Name
+    target: Name
+    identities: tuple[Name, ...] = ()
+    test: Name | None = None
+    sheet: str | int | None = None
+    encoding: Name | None = None
+    separator: Annotated[str, StringConstraints(min_length=1, max_length=1)] | None = None
+    decimal: Literal[".", ","] | None = None
+
+
+class ModelSource(Settings):
+    path: Name | None = None
+    equation: Name | None = None
+    terms: tuple[Name, ...] | None = None
+    object: Name | None = None
+    features: tuple[Name, ...] | None = None  # the columns, in order, of an estimator that names none
+    link: Literal["identity", "logit", "log"] | None = None
+    complexity: int | None = None  # the row of a PySR hall of fame
+    variables: dict[Name, Name] = Field(default_factory=dict)  # names in the equation, to columns
+    select: str | int | None = None  # one model of a coefficient table that stacks several
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        given: list[Any] = [self.path, self.equation, self.terms, self.object]
+        if sum(source is not None for source in given) != 1:
+            raise ValueError("give exactly one of path, equation, terms and object")
+        return self
+
+
+class MainModel(ModelSource):
+    clip: tuple[FiniteFloat, FiniteFloat] | None = None
+    class_label: str | bool | int | float | None = Field(default=None, alias="class")
+
+    @model_validator(mode="after")
+    def _clip_rises(self) -> Self:
+        if self.clip and self.clip[0] >= self.clip[1]:
+            raise ValueError("clip is [lowest, highest], with the first below the second")
+        return self
+
+
+class ComparedModel(ModelSource):
+    name: Name

@@ -1,0 +1,72 @@
+"""The one form of a table that models and analyses read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers, or positions in `levels` for a categorical column. NaN is missing in both."""
+
+    values: Floats
+    levels: tuple[Any, ...] | None = None
+    dtype: Any = None  # as the caller held it, so that a model can be given the same
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Mapping[str, Column]
+    lines: Integers  # where each row stands in its source, for messages
+    source: str = "the table"
+    line_word: Literal["line", "row"] = "row"
+    library: Literal["pandas", "polars", "numpy"] = "pandas"  # the kind of frame that a model is given
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[name]
+
+    def take(self, rows: Any) -> "Table":
+        """The rows picked by a slice, a mask or positions."""
+        columns = {name: replace(column, values=column.values[rows]) for name, column in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[rows])
+
+    def with_values(self, values: Mapping[str, Floats]) -> "Table":
+        """The table with some columns set to other values; equations broadcast them."""
+        changed = {name: replace(self[name], values=new) for name, new in values.items()}
+        return replace(self, columns={**self.columns, **changed})
+
+    def locate(self, mask: NDArray[np.bool_]) -> str:
+        """Where the first marked rows stand, such as 'runs.csv, lines 4, 9, 12 and 30 more'."""
+        lines = np.sort(self.lines[mask])
+        more = f" and {len(lines) - 3} more" if len(lines) > 3 else ""
+        word = self.line_word + "s" * (len(lines) > 1)
+        return f"{self.source}, {word} {', '.join(map(str, lines[:3]))}{more}"
+
+
+class Source(Protocol):
+    """A file or frame whose columns are converted only when asked for."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def headers(self) -> tuple[str, ...]: ...
+
+    def header(self, name: str) -> str:
+        """The header that `name` means, letter case and stray spaces aside, or an InputError."""
+
+    def read(self, kinds: Mapping[str, Literal["number", "label", "auto"]]) -> Table:
+        """These columns, under the names asked for. Every call gives the same rows.
+
+        A "number" column holds numbers or raises an InputError with the line and the value.
+        A "label" column has text levels, as typed. An "auto" column is whichever it holds.
+        """
