@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
+
+UNLABELLED = "(missing)"
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,21 @@ class Column:
     values: Floats
     levels: tuple[Any, ...] | None = None
     dtype: Any = None  # as the caller held it, so that a model can be given the same
+
+    @cached_property
+    def codes(self) -> Integers:
+        """The positions of a categorical column in which nothing is missing."""
+        return self.values.astype(np.intp)
+
+    def as_labels(self) -> "Column":
+        """The levels that occur, sorted as text, with missing values under a label of their own."""
+        names = [*map(str, self.levels or ()), UNLABELLED]
+        codes = np.nan_to_num(self.values, nan=len(names) - 1).astype(np.intp)
+        present = sorted({names[code] for code in np.flatnonzero(np.bincount(codes))})
+        places = {name: place for place, name in enumerate(present)}
+        return Column(
+            np.array([places.get(name, np.nan) for name in names], dtype=float)[codes], tuple(present)
+        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,66 @@
+"""Score the study's model, the compared ones and the references on the same rows."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from reportgen.analysis.groups import constant_within
+from reportgen.analysis.jackknife import Folds
+from reportgen.analysis.refit import refit
+from reportgen.analysis.scores import score_outputs
+from reportgen.errors import InputError
+from reportgen.models.equation import Equation
+from reportgen.results import Identity, Score
+from reportgen.subject import Predictor, Subject
+from reportgen.table import Column, Floats, Table
+
+_REMEDIES = {
+    "few rows": "there are more weights than rows. Use fewer terms.",
+    "collinear": "one is constant, or a combination of the others. Remove it.",
+}
+
+
+def with_weights(predictor: Predictor, target: Floats, folds: Folds) -> Predictor:
+    """The predictor, with least-squares weights if the study gave only its terms."""
+    equation = predictor.model
+    if not (predictor.needs_weights and isinstance(equation, Equation)):
+        return predictor
+    refits = refit(equation.term_values(predictor.table), target, folds)
+    if refits.whole is None:
+        names = ", ".join(term.name for term in equation.terms)
+        raise InputError(f"The terms {names:.200} cannot be fitted: {_REMEDIES[str(refits.obstacle)]}")
+    fitted = replace(equation, intercept=refits.whole.intercept, weights=tuple(refits.whole.weights.tolist()))
+    return replace(predictor, model=fitted)
+
+
+def scores_of(
+    name: str, predictor: Predictor, outputs: Floats, subject: Subject, identities: tuple[Identity, ...]
+) -> Iterator[Score]:
+    """The score on the study's rows, then that on its test rows."""
+    role, test_role = ("model", "test") if predictor is subject.main else ("compared", "compared test")
+    classifies = subject.class_label is not None
+    scored = score_outputs(name, role, subject.target, outputs, predictor.output, classifies)
+    ceilings = [
+        (identity.variance_explained, identity.column)
+        for identity in identities
+        if identity.adjusted is not None
+        and identity.variance_explained
+        and is_ceiling(predictor.table, predictor.model.features, subject.labels[identity.column])
+    ]
+    if ceilings and scored.r2 is not None:
+        ceiling, column = min(ceilings)
+        scored = replace(scored, ceiling=column, ceiling_fraction=scored.r2 / ceiling)
+    yield scored
+    if predictor.test is not None and subject.test_target is not None:
+        unseen = predictor.model.outputs(predictor.test)
+        yield score_outputs(name, test_role, subject.test_target, unseen, predictor.output, classifies)
+
+
+def is_ceiling(table: Table, features: tuple[str, ...], labels: Column) -> bool:
+    """No function of features that are constant within each label can beat the label's mean."""
+    return bool(features) and all(constant_within(table[feature], labels) for feature in features)
+
+
+def with_ceilings(identity: Identity, subject: Subject, groups: Mapping[str, tuple[str, ...]]) -> Identity:
+    table, labels = subject.main.table, subject.labels[identity.column]
+    used = {group: tuple(f for f in members if f in table.columns) for group, members in groups.items()}
+    return replace(identity, ceiling_for=tuple(g for g in groups if is_ceiling(table, used[g], labels)))

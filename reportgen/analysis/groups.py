@@ -1,0 +1,38 @@
+"""Which group each feature and term belongs to."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from reportgen.table import Column, Table
+
+MIXED, OTHER, INTERACTIONS = "mixed", "other", "interactions"
+
+Groups = Mapping[str, Sequence[str]]
+
+
+def group_of(features: Iterable[str], groups: Groups) -> str:
+    """The one group that all the features belong to, else `mixed`."""
+    homes = {
+        next((group for group, members in groups.items() if feature in members), OTHER)
+        for feature in features
+    }
+    return MIXED if len(homes) > 1 else next(iter(homes), OTHER)
+
+
+def constant_within(column: Column, labels: Column) -> bool:
+    """Whether rows with the same label always hold the same value."""
+    codes = np.nan_to_num(labels.values, nan=-1).astype(np.intp) + 1
+    one_per_label = np.empty(codes.max() + 1)
+    one_per_label[codes] = column.values
+    return np.array_equal(one_per_label[codes], column.values, equal_nan=True)
+
+
+def groups_from_identities(features: Table, identities: Mapping[str, Column]) -> dict[str, tuple[str, ...]]:
+    """For each identity column, the features that are constant within its labels and no other's."""
+    owners = {
+        feature: [name for name, labels in identities.items() if constant_within(column, labels)]
+        for feature, column in features.columns.items()
+    }
+    groups = {name: tuple(f for f, owner in owners.items() if owner == [name]) for name in identities}
+    return {name: members for name, members in groups.items() if members}

@@ -1,0 +1,93 @@
+"""The delete-a-group jackknife: estimate ± t(K-1) * sqrt((K-1) * variance of the K values)."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from reportgen.analysis.stats import shuffled
+from reportgen.results import Interval, Lead
+from reportgen.table import Column, Floats, Integers
+
+FEWEST_LABELS, MOST_LABELS, DEALT_FOLDS = 10, 50, 20
+
+
+@dataclass(frozen=True)
+class Folds:
+    of_row: Integers
+    count: int
+    column: str | None
+
+    @cached_property
+    def rows(self) -> list[Integers]:
+        order = np.argsort(self.of_row.astype(np.uint8), kind="stable")
+        return np.split(order, np.cumsum(np.bincount(self.of_row, minlength=self.count))[:-1])
+
+
+def deal_folds(identities: Mapping[str, Column], n_rows: int) -> Folds:
+    for name, labels in identities.items():
+        codes, n_labels = labels.codes, len(labels.levels or ())
+        if n_labels > MOST_LABELS:
+            return Folds(shuffled(n_labels)[codes] % DEALT_FOLDS, DEALT_FOLDS, name)
+        if n_labels >= FEWEST_LABELS:
+            return Folds(codes, n_labels, name)
+    return Folds(np.arange(n_rows) % DEALT_FOLDS, min(DEALT_FOLDS, n_rows), None)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    without_each: Floats | None = None  # the statistic with each fold left out; NaN where undefined
+    refitted: float | None = None  # its value under least squares on all rows, if the weights were given
+
+    def __neg__(self) -> "Estimate":
+        return Estimate(
+            -self.value,
+            None if self.without_each is None else -self.without_each,
+            None if self.refitted is None else -self.refitted,
+        )
+
+    def __abs__(self) -> "Estimate":
+        """Folds keep their side of zero, so that a change of sign counts as variation."""
+        return -self if self.value < 0 else self
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        if self.without_each is None or other.without_each is None:
+            return Estimate(self.value - other.value)
+        refitted = None if self.refitted is None or other.refitted is None else self.refitted - other.refitted
+        return Estimate(self.value - other.value, self.without_each - other.without_each, refitted)
+
+    def interval(self, lowest: float = -math.inf, highest: float = math.inf) -> Interval:
+        values = self.without_each
+        if values is None or len(values) < 2 or not np.isfinite(values).all():
+            return None
+        half = t_quantile(len(values) - 1) * math.sqrt((len(values) - 1) * values.var())
+        centres = [self.value]
+        # The folds vary around least squares. Given weights far from it are not vouched for by the data.
+        if self.refitted is not None and abs(self.refitted - self.value) > half:
+            centres.append(self.refitted)
+        return max(lowest, min(centres) - half), min(highest, max(centres) + half)
+
+
+def lead_of(estimates: list[Estimate]) -> Lead | None:
+    if len(estimates) < 2:
+        return None
+    first, second = sorted(estimates, key=lambda estimate: -estimate.value)[:2]
+    return Lead(first.value - second.value, (first - second).interval())
+
+
+@cache
+def t_quantile(freedom: int) -> float:
+    """Student's 97.5th percentile. Importing SciPy for it would add a tenth to a small report's time."""
+    # With t = sqrt(freedom) * tan(angle), the density of the angle is proportional to cos^(freedom - 1).
+    nodes, weights = np.polynomial.legendre.leggauss(40)
+
+    def mass(angle: float) -> float:
+        return float(angle * np.sum(weights * np.cos(angle * (nodes + 1) / 2) ** (freedom - 1)) / 2)
+
+    wanted, angle = 0.95 * mass(math.pi / 2), 0.0
+    for _ in range(20):
+        angle += (wanted - mass(angle)) / math.cos(angle) ** (freedom - 1)
+    return math.sqrt(freedom) * math.tan(angle)

@@ -1,0 +1,197 @@
+"""The study file's settings."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Discriminator,
+    Field,
+    PrivateAttr,
+    StringConstraints,
+    Tag,
+    field_validator,
+    model_validator,
+)
+
+from reportgen import limits
+from reportgen.study.sources import ComparedModel, Data, MainModel, Name, Settings
+
+Level = str | bool | int | float
+Margin = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class UntestedClaim(Settings):
+    text: Name
+    source: str | None = None
+    note: str | None = None
+
+
+class DirectionClaim(UntestedClaim):
+    kind: Literal["direction"]
+    feature: Name
+    expect: Literal["raises", "lowers"]
+    margin: Margin | None = None
+
+
+class ContrastClaim(UntestedClaim):
+    kind: Literal["contrast"]
+    column: Name
+    higher: Annotated[tuple[Level, ...], Field(min_length=1)]
+    lower: Annotated[tuple[Level, ...], Field(min_length=1)]
+    complete: bool = False
+    margin: Margin | None = None
+
+
+class RankingClaim(UntestedClaim):
+    kind: Literal["identity", "share"]
+    larger: Name
+    smaller: Name
+    margin: Margin = 0.02
+
+    @model_validator(mode="after")
+    def _compares_two(self) -> Self:
+        if self.larger == self.smaller:
+            raise ValueError("larger and smaller must differ")
+        return self
+
+
+CLAIM_KINDS = {
+    "direction": DirectionClaim,
+    "contrast": ContrastClaim,
+    "identity": RankingClaim,
+    "share": RankingClaim,
+    "untested": UntestedClaim,
+}
+
+
+def _kind_of(claim: Any) -> str:
+    return str(
+        claim.get("kind", "untested") if isinstance(claim, dict) else getattr(claim, "kind", "untested")
+    )
+
+
+Claim = Annotated[
+    Annotated[DirectionClaim, Tag("direction")]
+    | Annotated[ContrastClaim, Tag("contrast")]
+    | Annotated[RankingClaim, Tag("identity")]
+    | Annotated[RankingClaim, Tag("share")]
+    | Annotated[UntestedClaim, Tag("untested")],
+    Discriminator(_kind_of),
+]
+
+
+class DependenceSettings(Settings):
+    features: tuple[Name | tuple[Name, Name], ...] | None = None
+    grid_points: Annotated[int, Field(ge=2, le=limits.GRID_POINTS)] = 50
+    centered: bool = False
+
+
+class Output(Settings):
+    formats: tuple[Literal["md", "html", "pdf"], ...] = ("md", "html", "pdf")
+    figure_formats: tuple[Literal["pdf", "svg", "png", "tiff", "eps"], ...] = ("pdf", "svg", "png")
+    style: str = "default"
+    width: Annotated[float, Field(ge=2, le=12)] | None = None  # of a column, in inches
+    font: Name | None = None
+    dpi: Annotated[int, Field(ge=72, le=1200)] | None = None
+    paper: Literal["a4", "letter"] = "a4"
+    supplement: bool = False
+    anonymous: bool = False
+
+    @field_validator("style", "paper", "formats", "figure_formats", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [cls._in_any_case(item) for item in value]
+        return value.lower() if isinstance(value, str) else value
+
+
+class Study(Settings):
+    title: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None = None
+    authors: tuple[Name, ...] = ()
+    dated: date | Name | None = Field(default=None, alias="date")
+    template: Name | None = None
+    templates: Name | None = None
+    data: Data
+    model: MainModel
+    groups: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
+    labels: dict[Name, Name] = Field(default_factory=dict)
+    dependence: DependenceSettings = Field(default_factory=DependenceSettings)
+    compare: tuple[ComparedModel, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    output: Output = Field(default_factory=Output)
+
+    _file: Path | None = PrivateAttr(default=None)
+    _objects: dict[str, Any] = PrivateAttr(default_factory=dict)
+
+    @field_validator("groups")
+    @classmethod
+    def _groups_are_distinct(cls, groups: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        if reserved := {"mixed", "interactions"} & groups.keys():
+            raise ValueError(f"the report uses the name {min(reserved)!r} itself; rename that group")
+        homes: dict[str, str] = {}
+        for group, features in groups.items():
+            for feature in features:
+                if homes.setdefault(feature, group) != group:
+                    raise ValueError(f"{feature!r} is in both {homes[feature]!r} and {group!r}; keep one")
+        return groups
+
+    @field_validator("compare")
+    @classmethod
+    def _names_are_distinct(cls, models: tuple[ComparedModel, ...]) -> tuple[ComparedModel, ...]:
+        names = [model.name for model in models]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two models are named {repeated[0]!r}; rename one")
+        return models
+
+    @property
+    def file(self) -> Path | None:
+        return self._file
+
+    @property
+    def folder(self) -> Path:
+        """What the study's paths are relative to."""
+        return self._file.parent if self._file else Path()
+
+    @property
+    def objects(self) -> dict[str, Any]:
+        """Frames and models in memory, under the names that stand for them in the settings."""
+        return self._objects
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Study":
+        from reportgen.study.reading import read_settings, validate
+
+        study = validate(read_settings(Path(path)), str(path))
+        study._file = Path(path)
+        return study
+
+    @classmethod
+    def from_frame(cls, data: Any, model: Any, *, target: str, **settings: Any) -> "Study":
+        """A study of a frame and a fitted model, an `Equation` or an equation's text.
+
+        The other keywords are the study file's: its top-level keys and tables, `identities` and `test`
+        (a frame), and `clip`, `class_label` and `features`. `compare` maps names to further models.
+        """
+        from reportgen.study.reading import validate
+
+        objects = {"<data>": data}
+
+        def source_of(candidate: Any, name: str) -> dict[str, str]:
+            if isinstance(candidate, str):
+                return {"equation": candidate}
+            objects[name] = candidate
+            return {"object": name}
+
+        table = {"path": "<data>", "target": target, "identities": settings.pop("identities", ())}
+        if (test := settings.pop("test", None)) is not None:
+            table["test"], objects["<test>"] = "<test>", test
+        options = {key: settings.pop(key) for key in ("clip", "class_label", "features") if key in settings}
+        settings["compare"] = [
+            {"name": name, **source_of(other, f"<compare {name}>")}
+            for name, other in settings.get("compare", {}).items()
+        ]
+        settings |= {"data": table, "model": source_of(model, "<model>") | options}
+        study = validate(settings, "the study")
+        study._objects = objects
+        return study
