@@ -1,3 +1,19 @@
 """Sizes past which input is refused, each well above real use."""
 
+from reportgen.errors import InputError
+
+TABLE_BYTES = 4 * 2**30
+WORKBOOK_CELLS = 50_000_000  # of the rectangle that a sheet's cells span
+COLUMNS = 20_000
+LABELS = 1_000_000  # in one column
+TITLE_ROWS = 100  # above the header
+EQUATION_BYTES = 16 * 2**20
+EXPRESSION_CHARACTERS = 200_000
+NESTING = 100
+TERMS = 5_000
 GRID_POINTS = 1_000
+
+
+def enforce(count: int, limit: int, where: str, things: str) -> None:
+    if count > limit:
+        raise InputError(f"{where} has {count:,} {things}; the limit is {limit:,}.")

@@ -1,0 +1,61 @@
+"""Matching the levels that an equation names to those that a column holds."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reportgen.errors import InputError
+from reportgen.table import Table
+
+TRUTHS = {"true": 1.0, "false": 0.0}
+
+
+def level_key(level: Any) -> float | str:
+    """One value for a level's spellings: 6, '6' and '6.0', or True and 'TRUE'."""
+    text = str(level).strip()
+    try:
+        number = float(text)
+    except ValueError:
+        return TRUTHS.get(text.lower(), text)
+    return number if math.isfinite(number) and "_" not in text else text
+
+
+def find_level(level: str, levels: Sequence[Any]) -> int | None:
+    """Its position among `levels`: as spelled, else as the only other spelling of the same value."""
+    if level in levels:
+        return levels.index(level)
+    key = level_key(level)
+    matches = [position for position, other in enumerate(levels) if level_key(other) == key]
+    return matches[0] if len(matches) == 1 else None
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A categorical column with the levels that a model was fitted on."""
+
+    column: str
+    levels: tuple[str, ...]
+    unnamed_reference: bool  # one further level, which a coefficient table leaves out, is in the intercept
+
+    def strangers(self, levels: Sequence[Any]) -> list[int]:
+        """The positions of the levels that the model does not name."""
+        known = {find_level(level, levels) for level in self.levels}
+        return [position for position in range(len(levels)) if position not in known]
+
+    def check(self, table: Table) -> None:
+        """Refuse rows that would pass for the reference level without being it."""
+        column = table[self.column]
+        if column.levels is None or len(codes := self.strangers(column.levels)) <= self.unnamed_reference:
+            return
+        present = np.intersect1d(codes, column.values).astype(np.intp)
+        if len(present) > self.unnamed_reference:
+            names = ", ".join(repr(str(column.levels[code])) for code in present[:6])
+            reference = ", and only one level can be the reference" * self.unnamed_reference
+            raise InputError(
+                f"{table.locate(np.isin(column.values, present))}: the model has no coefficient for "
+                f"{names}{', ...' * (len(present) > 6)} in column {self.column!r}{reference}. "
+                "Correct the spelling, or leave out the rows with levels that the model was not fitted on."
+            )
