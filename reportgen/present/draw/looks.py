@@ -1,0 +1,44 @@
+"""Colours, hatches, dashes and markers.
+
+The colours differ in lightness, so they stay apart in grey and for colour-blind readers.
+None is transparent, because EPS has no transparency.
+"""
+
+from typing import Any
+
+from reportgen.present.draw.settings import INK
+
+BLUE, ORANGE, WINE, GREY = "#1f5f9f", "#d98200", "#5c1238", "#777777"
+BAND, ROWS, NOTE = "#d9e7f5", "#a9b4c0", "#555555"
+
+FILLS = ("#3d7dbb", "#eda63a", "#dfe5ea", "#7d2a55")
+_HATCHES = (None, "/////", "....", "xxxx", "\\\\\\\\\\", "||||")
+_STROKES = (BLUE, ORANGE, WINE)
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))
+_MARKERS = "os^Dv"
+
+REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": (0, (4, 2))}
+
+
+def fill(position: int) -> dict[str, Any]:
+    """The look of a series of bars: plain for the first four, then hatched."""
+    round_, colour = divmod(position, len(FILLS))
+    return {
+        "facecolor": FILLS[colour],
+        "edgecolor": INK,
+        "linewidth": 0.4,
+        "hatch": _HATCHES[round_ % len(_HATCHES)],
+        "hatchcolor": "white" if colour in (0, 3) else INK,
+    }
+
+
+def stroke(position: int) -> dict[str, Any]:
+    """The look of a line. The three cycles share no factor, so 60 lines differ."""
+    return {
+        "color": _STROKES[position % len(_STROKES)],
+        "linestyle": _DASHES[position % len(_DASHES)],
+        "marker": _MARKERS[position % len(_MARKERS)],
+        "markersize": 3.2,
+        "markeredgewidth": 0,
+        "linewidth": 1.1,
+    }
