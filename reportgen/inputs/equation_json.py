@@ -32,11 +32,13 @@ _OPERATIONS: dict[str, tuple[str, Callable[..., Expression]]] = {
 }
 
 
-def parse_equation_json(text: str, rename: Callable[[str], str]) -> Equation:
+def parse_equation_json(text: str) -> Equation:
     try:
         saved = json.loads(text, parse_int=float, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        raise InputError(f"Not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}.") from None
+        raise InputError(
+            f"Not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}."
+        ) from None
     except RecursionError:
         raise InputError(f"The JSON is nested too deeply; the limit is {limits.NESTING} levels.") from None
     terms = _get(saved, "terms", list, "the equation")
@@ -44,21 +46,23 @@ def parse_equation_json(text: str, rename: Callable[[str], str]) -> Equation:
     weights = _get(saved, "weights", list, "the equation")
     return Equation(
         _number(_get(saved, "intercept", object, "the equation"), "intercept"),
-        tuple(_term(term, f"term {number}", rename) for number, term in enumerate(terms, 1)),
+        tuple(_term(term, f"term {number}") for number, term in enumerate(terms, 1)),
         tuple(_number(weight, f"weight {number}") for number, weight in enumerate(weights, 1)),
         _bounds(saved.get("bounds")),
     )
 
 
-def _term(saved: Any, where: str, rename: Callable[[str], str], depth: int = 1) -> Term:
+def _term(saved: Any, where: str, depth: int = 1) -> Term:
     if 3 * depth > limits.NESTING:  # an operation is up to three levels of the tree
-        raise InputError(f"In the equation, {where} is nested too deeply; the limit is {limits.NESTING // 3}.")
+        raise InputError(
+            f"In the equation, {where} is nested too deeply; the limit is {limits.NESTING // 3}."
+        )
     if isinstance(saved, dict) and "feature" in saved:
-        feature = rename(_get(saved, "feature", str, where))
+        feature = _get(saved, "feature", str, where)
         pattern, transform = _choice(saved, "transform", _TRANSFORMS, where)
         return Term(pattern.format(feature), transform(Variable(feature)))
     pattern, operation = _choice(saved, "operation", _OPERATIONS, where)
-    operands = [_term(operand, where, rename, depth + 1) for operand in _get(saved, "operands", list, where)]
+    operands = [_term(operand, where, depth + 1) for operand in _get(saved, "operands", list, where)]
     if len(operands) != pattern.count("{}"):
         raise InputError(
             f"In {where}, {saved['operation']!r} takes {pattern.count('{}')} operand(s), not {len(operands)}."

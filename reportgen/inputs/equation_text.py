@@ -39,7 +39,9 @@ def _link_of(target: str) -> Link:
     function = re.fullmatch(r"([\w.]+)\s*\((.*)\)", target)
     name = plain_name(function[1]) if function else ""
     inner = function[2] if function and name in _LINKS else re.sub(r"\(.*\)$", "", target)
-    is_computed = any(token.kind in ("+", "*", "/", "^", "²", "(") for token in tokenize(inner)) or " - " in inner
+    is_computed = (
+        any(token.kind in ("+", "*", "/", "^", "²", "(") for token in tokenize(inner)) or " - " in inner
+    )
     if is_computed or (name in BUILDERS and name not in _LINKS):
         raise InputError(
             f"The left side of the equation is {target[:80]!r}, but it can only be the target y, log(y) or "

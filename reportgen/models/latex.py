@@ -6,7 +6,10 @@ from reportgen.models.expression import Expression, Number
 from reportgen.models.printing import Binds, Infix, Piece, four_digits
 
 _OPERATORS = {
-    **{name: rf"\{name}" for name in ("log", "exp", "sin", "cos", "tan", "sinh", "cosh", "tanh", "min", "max")},
+    **{
+        name: rf"\{name}"
+        for name in ("log", "exp", "sin", "cos", "tan", "sinh", "cosh", "tanh", "min", "max")
+    },
     **{f"a{name}": rf"\arc{name}" for name in ("sin", "cos", "tan")},
     **{"log2": r"\log_{2}", "log10": r"\log_{10}", "gamma": r"\Gamma", "where": r"\mathrm{if}"},
 }

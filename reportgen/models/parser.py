@@ -69,7 +69,11 @@ class Parser:
 
     def _product(self) -> Expression:
         first, factors, divisors = self._next, [self._signed()], []
-        if _is_number(factors[0]) and self._next.kind in ("name", "column", "(", "[") and self._on_line(first):
+        if (
+            _is_number(factors[0])
+            and self._next.kind in ("name", "column", "(", "[")
+            and self._on_line(first)
+        ):
             factors.append(self._signed())  # 2x and 0.5 log(x), but not the ambiguous 1/2x
         while self._next.kind in ("*", "/"):
             (factors if self._take().kind == "*" else divisors).append(self._signed())

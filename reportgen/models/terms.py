@@ -70,7 +70,11 @@ def factorize(expression: Expression) -> tuple[float, Factors, Factors]:
             above, below = [factorize(part) for part in factors], [factorize(part) for part in divisors]
             scale = np.prod([part[0] for part in above]) / np.prod([part[0] for part in below])
             sides = [part[1:] for part in above] + [(part[2], part[1]) for part in below]
-            return scale, tuple(f for side in sides for f in side[0]), tuple(d for side in sides for d in side[1])
+            return (
+                scale,
+                tuple(f for side in sides for f in side[0]),
+                tuple(d for side in sides for d in side[1]),
+            )
     return np.float64(1), (expression,), ()
 
 

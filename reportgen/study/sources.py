@@ -20,6 +20,7 @@ class Data(Settings):
     encoding: Name | None = None
     separator: Annotated[str, StringConstraints(min_length=1, max_length=1)] | None = None
     decimal: Literal[".", ","] | None = None
+    similar_labels: Literal["keep", "merge"] | None = None  # those that differ only in case or spacing
 
 
 class ModelSource(Settings):
