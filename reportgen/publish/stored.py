@@ -1,10 +1,13 @@
 """`results.json`, written and read back."""
 
 import json
+from codecs import BOM_UTF8
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from reportgen.errors import InputError
 from reportgen.publish.manifest import refuse_newer_format
@@ -15,7 +18,8 @@ RESULTS = "results.json"
 
 def dump_results(results: Results) -> bytes:
     """Indented JSON whose numbers read back exactly."""
-    return _adapter().dump_json(results, indent=2) + b"\n"
+    # Validating first gives fresh and reloaded results the same bytes: 0 becomes 0.0 in both.
+    return to_json(_adapter().validate_python(asdict(results)), indent=2, inf_nan_mode="strings") + b"\n"
 
 
 def load_results(content: bytes, where: str) -> Results:
@@ -27,7 +31,7 @@ def load_results(content: bytes, where: str) -> Results:
         ) from None
     refuse_newer_format(fields, FORMAT_VERSION, where)
     try:
-        return _adapter().validate_python(fields)
+        return _adapter().validate_json(content.removeprefix(BOM_UTF8))
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "top level"

@@ -1,0 +1,191 @@
+"""What differs between the results of two runs.
+
+Every difference has a size that does not depend on the target's unit: the change itself for a number
+without a unit, and the change in standard deviations of the target for any other.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from reportgen.publish.curves import Curve, lone_levels, widest_gap
+from reportgen.publish.findings import Finding, Number, findings, target_scale
+from reportgen.results import Results
+
+ROUNDING = 1e-9  # a smaller size is the processor's doing
+OUTRIGHT = 1.0  # the size of a change that has no measure, such as a new verdict or a lost term
+
+
+@dataclass(frozen=True)
+class InputChange:
+    role: str
+    name: str | None
+    change: Literal["changed", "added", "removed", "not hashed"]
+
+
+@dataclass(frozen=True)
+class Move:
+    section: str  # target, fit, term, group, identity, feature, claim or curve
+    subject: str
+    quantity: str  # for a curve, the place where the two runs are furthest apart
+    old: float | None
+    new: float | None
+    size: float
+
+
+@dataclass(frozen=True)
+class Flip:
+    section: str
+    subject: str
+    quantity: str  # "verdict", or the number whose sign changed
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Item:
+    section: str
+    subject: str
+
+
+@dataclass(frozen=True)
+class Changes:
+    inputs: tuple[InputChange, ...]
+    rows: tuple[int, int]  # used in the old run and in the new
+    moved: tuple[Move, ...]  # largest first
+    flipped: tuple[Flip, ...]  # verdicts first
+    added: tuple[Item, ...]
+    removed: tuple[Item, ...]
+
+    @property
+    def largest(self) -> float:
+        """The largest size. A change of sign counts only by how far its number moved."""
+        is_outright = self.added or self.removed or any(flip.quantity == "verdict" for flip in self.flipped)
+        return max([OUTRIGHT if is_outright else 0.0, *(move.size for move in self.moved)])
+
+    def exceeds(self, tolerance: float) -> bool:
+        """Whether the findings drifted. New inputs or more rows are no drift in themselves."""
+        return self.largest > tolerance
+
+
+def compare(old: Results, new: Results) -> Changes:
+    scale = target_scale(old) or target_scale(new) or 1.0
+    before, after = findings(old), findings(new)
+    added = [Item(key.section, key.title) for key in after if key not in before]
+    removed = [Item(key.section, key.title) for key in before if key not in after]
+    moved: list[Move] = []
+    flipped: list[Flip] = []
+    for key in (key for key in after if key in before):
+        item, first, second = Item(key.section, key.title), before[key], after[key]
+        moved += _moves(item, first, second, scale)
+        flipped += _flips(item, first, second, scale)
+        if first.curve and second.curve:
+            moved.append(_curve_move(item, first.curve, second.curve, scale))
+            added += [Item("level", level) for level in lone_levels(second.curve, first.curve)]
+            removed += [Item("level", level) for level in lone_levels(first.curve, second.curve)]
+    return Changes(
+        inputs=tuple(_input_changes(old, new)),
+        rows=(old.data.rows_used, new.data.rows_used),
+        moved=tuple(sorted((move for move in moved if move.size > ROUNDING), key=lambda move: -move.size)),
+        flipped=tuple(sorted(flipped, key=lambda flip: flip.quantity != "verdict")),
+        added=tuple(dict.fromkeys(added)),
+        removed=tuple(dict.fromkeys(removed)),
+    )
+
+
+def headline(results: Results) -> dict[str, float | None]:
+    """A few numbers without a unit, by the names under which a figure follows them across runs."""
+    names = {"model": "R²", "test": "R² on test rows", "held out": "Held-out R²"}
+    largest = sorted(results.shares, key=lambda group: -abs(group.share or 0))[:3]
+    return (
+        {names[score.role]: score.r2 for score in results.fit if score.role in names}
+        | {f"Share of {group.group}": group.share for group in results.shares if group in largest}
+        | {f"{identity.column} identity": identity.variance_explained for identity in results.identities[:2]}
+    )
+
+
+def describe(changes: Changes) -> str:
+    """The comparison as plain text."""
+    old_rows, new_rows = changes.rows
+    inputs = [f"{i.role}{f' ({i.name})' if i.name else ''}: {i.change}" for i in changes.inputs]
+    sections = {
+        "Inputs": inputs + [f"rows used: {old_rows:,} -> {new_rows:,}"] * (old_rows != new_rows),
+        "Flipped": [f"{_name(flip)} {flip.quantity}: {flip.old} -> {flip.new}" for flip in changes.flipped],
+        "Added": [_name(item) for item in changes.added],
+        "Removed": [_name(item) for item in changes.removed],
+        "Moved (by size: in standard deviations of the target, unless the number has no unit)": [
+            f"{move.size:<8.3g}  {_name(move)} {move.quantity}: {' -> '.join(old_and_new(move))}"
+            for move in changes.moved
+        ],
+    }
+    blocks = ["\n  ".join([title, *map(_printable, lines)]) for title, lines in sections.items() if lines]
+    closing = f"Largest change: {changes.largest:.3g}." if changes.largest else "No number or verdict moved."
+    return "\n\n".join([*blocks, closing])
+
+
+def old_and_new(move: Move) -> tuple[str, str]:
+    """A move's two values, with as many digits as it takes to tell them apart."""
+    for digits in range(4, 18):
+        old, new = ("undefined" if value is None else f"{value:.{digits}g}" for value in (move.old, move.new))
+        if old != new:
+            break
+    return old, new
+
+
+def _input_changes(old: Results, new: Results) -> Iterator[InputChange]:
+    before = {source.role: source for source in old.inputs}
+    for source in new.inputs:
+        earlier = before.pop(source.role, None)
+        if earlier is None:
+            yield InputChange(source.role, source.name, "added")
+        elif earlier.sha256 != source.sha256:
+            yield InputChange(source.role, source.name, "changed")
+        elif source.sha256 is None:
+            yield InputChange(source.role, source.name, "not hashed")
+    yield from (InputChange(source.role, source.name, "removed") for source in before.values())
+
+
+def _moves(item: Item, old: Finding, new: Finding, scale: float) -> Iterator[Move]:
+    for quantity, second in new.numbers.items():
+        first = old.numbers[quantity]
+        yield Move(
+            item.section, item.subject, quantity, first.value, second.value, _size(first, second, scale)
+        )
+
+
+def _size(old: Number, new: Number, scale: float) -> float:
+    if old.value is None or new.value is None:
+        return 0.0 if old.value is new.value else OUTRIGHT
+    if old.to_target is None or new.to_target is None:
+        return abs(new.value - old.value)
+    return abs(new.value - old.value) * max(old.to_target, new.to_target) / scale
+
+
+def _flips(item: Item, old: Finding, new: Finding, scale: float) -> Iterator[Flip]:
+    if old.verdict != new.verdict:
+        yield Flip(item.section, item.subject, "verdict", old.verdict, new.verdict)
+    if new.signed:
+        first, second = (_sign(finding.numbers[new.signed], scale) for finding in (old, new))
+        if first and second and first != second:
+            yield Flip(item.section, item.subject, new.signed, first, second)
+
+
+def _sign(number: Number, scale: float) -> str | None:
+    if number.value is None or _size(number, replace(number, value=0.0), scale) <= ROUNDING:
+        return None
+    return "positive" if number.value > 0 else "negative"
+
+
+def _curve_move(item: Item, old: Curve, new: Curve, scale: float) -> Move:
+    if gap := widest_gap(old, new):
+        place, first, second = gap
+        return Move(item.section, item.subject, f"at {place}", first, second, abs(second - first) / scale)
+    return Move(item.section, item.subject, "no range in common", None, None, OUTRIGHT)
+
+
+def _name(change: Item | Move | Flip) -> str:
+    return f'{change.section} "{change.subject}"'
+
+
+def _printable(line: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in line)
