@@ -1,0 +1,141 @@
+import json
+import math
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from reportgen.errors import InputError
+from reportgen.publish.folder import OutputFile, OutputFolder
+from reportgen.publish.history import RUNS_KEPT, carry_history
+from reportgen.publish.stored import dump_results, load_results, read_results
+from reportgen.results import Lead
+
+
+@pytest.fixture
+def build(tmp_path, make_results):
+    """Publishes results that are told apart by their unit, and returns the history."""
+
+    def build(unit):
+        results = make_results(unit)
+        with OutputFolder(tmp_path) as folder:
+            history = carry_history(folder, results)
+            contents = history.files | {"results.json": dump_results(results)}
+            files = {name: OutputFile(content) for name, content in contents.items()}
+            folder.publish(files, fingerprint="", inputs={}, versions={}, summary={})
+        return history
+
+    return build
+
+
+def units(history):
+    return [(number, results.model.intercept) for number, results in history.runs]
+
+
+def test_results_read_back_exactly(make_results, make_curve):
+    digits_as_levels = make_curve("dose", ("1", "2.5"), (0.1 + 0.2, 5e-324))
+    results = make_results(1 / 3, dependence=(digits_as_levels,), leads={"shares": Lead(math.inf, None)})
+    content = dump_results(results)
+    assert load_results(content, "here") == results
+    assert "Größe" in content.decode()
+    json.loads(content, parse_constant=pytest.fail)
+
+
+def test_the_type_of_a_number_does_not_change_the_bytes(make_results):
+    assert dump_results(make_results(2)) == dump_results(make_results(2.0))
+    assert dump_results(make_results(np.float64(2))) == dump_results(make_results(2.0))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b'{"format_version": 99}', "newer version"),
+        (b'{"format_version": 1}', "inputs: Field required"),
+        (b"[]", "top level"),
+        (b"{", "not valid JSON"),
+        (b"\xff\xd8", "not valid JSON"),
+    ],
+)
+def test_other_files_get_a_message(content, message):
+    with pytest.raises(InputError, match=f"^that file .*{message}"):
+        load_results(content, "that file")
+
+
+def test_results_are_read_from_a_folder_or_a_file(tmp_path, build, make_results):
+    with pytest.raises(InputError, match=r"Cannot read .*results\.json"):
+        read_results(tmp_path)
+    build(1)
+    assert read_results(tmp_path) == read_results(tmp_path / "results.json") == make_results()
+
+
+def test_only_a_change_of_results_adds_a_run(tmp_path, build, snapshot, make_results):
+    assert units(build(1)) == units(build(1)) == []
+    assert not (tmp_path / "history").exists()
+    assert units(build(2)) == [(1, 1)]
+    before = snapshot(tmp_path)
+    assert units(build(2)) == [(1, 1)]
+    assert snapshot(tmp_path) == before
+    history = build(1)
+    assert (units(history), history.warnings) == ([(1, 1), (2, 2)], ())
+    assert read_results(tmp_path / "history/results-0002.json") == make_results(2)
+
+
+def test_the_history_is_bounded_and_keeps_its_numbers(tmp_path, build):
+    for unit in range(1, RUNS_KEPT + 4):
+        history = build(unit)
+    assert units(history) == [(number, number) for number in range(3, RUNS_KEPT + 3)]
+    assert len(list((tmp_path / "history").iterdir())) == RUNS_KEPT
+
+
+@pytest.mark.parametrize(
+    "accident",
+    [
+        lambda root: (root / "results.json").unlink(),
+        lambda root: (root / "results.json").write_text("{}"),
+        lambda root: (root / "manifest.json").unlink(),
+        lambda root: shutil.rmtree(root / ".reportgen"),
+    ],
+)
+def test_no_single_accident_loses_a_run(tmp_path, build, accident):
+    build(1), build(2)
+    accident(tmp_path)
+    assert units(build(3)) == [(1, 1), (2, 2)]
+
+
+def test_a_run_that_is_lost_for_good_is_reported(tmp_path, build):
+    build(1), build(2)
+    (tmp_path / "results.json").unlink()
+    shutil.rmtree(tmp_path / ".reportgen")
+    history = build(3)
+    assert units(history) == [(1, 1)]
+    assert "that run is not in the history" in history.warnings[0]
+
+
+def test_an_altered_sole_copy_is_kept_as_found(tmp_path, build, make_results):
+    build(1)
+    (tmp_path / "results.json").write_bytes(dump_results(make_results(7)))
+    shutil.rmtree(tmp_path / ".reportgen")
+    history = build(2)
+    assert units(history) == [(1, 7)]
+    assert "as it was found" in history.warnings[0]
+
+
+def test_a_damaged_entry_is_kept_and_reported(tmp_path, build):
+    build(1), build(2)
+    (tmp_path / "history/results-0001.json").write_text("half a file")
+    (tmp_path / "history/results-7.json").write_text("the user's")
+    build(3)
+    history = build(3)
+    assert units(history) == [(2, 2)]
+    assert history.warnings == ("history/results-0001.json cannot be read, so no comparison uses it.",)
+    assert (tmp_path / "history/results-0001.json").read_text() == "half a file"
+    assert (tmp_path / "history/results-7.json").read_text() == "the user's"
+
+
+def test_an_entry_from_a_newer_version_stops_the_build(tmp_path, build, make_results):
+    build(1), build(2)
+    newer = dump_results(replace(make_results(), format_version=99))
+    (tmp_path / "history/results-0001.json").write_bytes(newer)
+    with pytest.raises(InputError, match=r"results-0001\.json was written by a newer version"):
+        build(3)
