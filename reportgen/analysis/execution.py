@@ -1,0 +1,105 @@
+"""Where batches run: in this thread, in threads, in worker processes or on a Dask cluster."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from reportgen.errors import InputError
+from reportgen.models.protocol import Model
+
+Outcome = TypeVar("Outcome")
+
+TRIAL_SECONDS = 0.25
+# Worker processes take a second or two to start, which less work than this does not repay.
+WORTH_PROCESSES_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How work is shared out. No number depends on it."""
+
+    jobs: int = 1  # negative counts back from the number of cores, as in joblib
+    scheduler: str | None = None
+    progress: bool = False
+    batch_size: int | Literal["auto"] = "auto"  # rows of the table per batch
+    pre_dispatch: int | str = "2*n_jobs"
+
+    def __post_init__(self) -> None:
+        if self.jobs == 0:
+            raise InputError("The number of jobs cannot be 0. Give 1 or more, or -1 for every core.")
+        if self.batch_size != "auto" and (isinstance(self.batch_size, str | float) or self.batch_size < 1):
+            raise InputError(f"batch_size is 'auto' or a number of rows, not {self.batch_size!r}.")
+
+    @property
+    def workers(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return self.jobs if self.jobs > 0 else max(1, cores + 1 + self.jobs)
+
+    def run(
+        self, work: Callable[[Model, Any], Outcome], model: Model, batches: Sequence[Any]
+    ) -> Iterator[Outcome]:
+        """`work(model, batch)` for each batch, in order."""
+        if self.scheduler:
+            from reportgen.analysis.remote import on_cluster
+
+            outcomes = on_cluster(work, model, batches, self.scheduler, self.pre_dispatch)
+        elif getattr(model, "method", None) == "prediction":
+            outcomes = self._predict(work, model, batches)
+        else:
+            outcomes = self._compute(work, model, batches)
+        with closing(outcomes):
+            yield from _with_bar(outcomes, len(batches)) if self.progress else outcomes
+
+    def _compute(self, work: Callable[..., Any], model: Model, batches: Sequence[Any]) -> Any:
+        """The exact paths release the GIL, and often finish before joblib would have been imported."""
+        if self.workers == 1 or len(batches) == 1:
+            yield from (work(model, batch) for batch in batches)
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(self.workers) as pool:
+            yield from pool.map(lambda batch: work(model, batch), batches)
+
+    def _predict(self, work: Callable[..., Any], model: Any, batches: Sequence[Any]) -> Any:
+        """Start here, and move to processes if much is left and the cores are idle."""
+        from threadpoolctl import threadpool_limits
+
+        from reportgen.analysis.remote import in_processes
+
+        threads = min(self.workers if model.thread_safe else 1, len(batches))
+        done, began, cpu_began = 0, time.perf_counter(), time.process_time()
+        # The way that BLAS splits a product can change its last digit, so it gets one thread everywhere.
+        with threadpool_limits(1, user_api="blas"):
+            while self.workers > 1 and done < len(batches) and time.perf_counter() - began < TRIAL_SECONDS:
+                trial = batches[done : 2 * done + threads]
+                yield from self._in_threads(work, model, trial, threads)
+                done += len(trial)
+            elapsed, busy = time.perf_counter() - began, time.process_time() - cpu_began
+            left = elapsed / done * (len(batches) - done) if done else 0.0
+            if left > WORTH_PROCESSES_SECONDS and busy < 0.7 * self.workers * elapsed:
+                for outcome in in_processes(work, model, batches[done:], self.workers, self.pre_dispatch):
+                    done += 1
+                    yield outcome
+            yield from self._in_threads(work, model, batches[done:], threads)
+
+    def _in_threads(
+        self, work: Callable[..., Any], model: Model, batches: Sequence[Any], threads: int
+    ) -> Any:
+        from joblib import Parallel, delayed
+
+        parallel = Parallel(
+            threads, backend="threading", return_as="generator", pre_dispatch=self.pre_dispatch
+        )
+        return parallel(delayed(work)(model, batch) for batch in batches)
+
+
+def _with_bar(outcomes: Iterator[Outcome], total: int) -> Iterator[Outcome]:
+    if not (sys.stderr and sys.stderr.isatty()):
+        return outcomes
+    from tqdm import tqdm
+
+    return iter(tqdm(outcomes, "Partial dependence", total, leave=False, unit="batch", delay=1))

@@ -1,0 +1,35 @@
+"""The values at which a feature is tried."""
+
+from typing import Any
+
+import numpy as np
+
+from reportgen.table import Column, Floats
+
+
+def is_whole(values: Floats) -> bool:
+    finite = values[np.isfinite(values)]
+    return bool((finite == np.round(finite)).all())
+
+
+def grid_of(column: Column, points: int | None) -> Floats:
+    """Rising values, or positions of the observed levels. With `points` None, every distinct value."""
+    ordered = np.sort(column.values[np.isfinite(column.values)])
+    distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
+    if column.levels is not None or points is None or len(distinct) <= points:
+        return distinct
+    # Reading percentiles off sorted values is several times faster than np.percentile's partitions.
+    places = np.linspace(0, 1, points) * (len(ordered) - 1)
+    if is_whole(distinct):
+        return np.unique(ordered[np.round(places).astype(np.intp)])
+    return np.unique(np.interp(places, np.arange(len(ordered)), ordered))
+
+
+def grid_values(column: Column, grid: Floats) -> list[Any]:
+    """The grid as the caller knows it: numbers, or levels in place of their positions."""
+    return grid.tolist() if column.levels is None else [column.levels[int(code)] for code in grid]
+
+
+def level_counts(column: Column, grid: Floats) -> Floats:
+    codes = column.values[np.isfinite(column.values)].astype(np.intp)
+    return np.bincount(codes)[grid.astype(np.intp)].astype(float)

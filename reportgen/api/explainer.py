@@ -1,0 +1,122 @@
+"""`PartialDependenceExplainer`: one feature at a time, in the manner of scikit-learn."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+
+from reportgen.analysis.dependence import DRAWN_CURVES, RUG_MARKS
+from reportgen.analysis.execution import Execution
+from reportgen.analysis.stats import shuffled
+from reportgen.analysis.sweep import Request, sweep
+from reportgen.api.binding import bind
+from reportgen.api.dependence import check_grid_points, default_grid, grid_array
+from reportgen.errors import InputError
+from reportgen.inputs.targets import choose_class
+from reportgen.results import CurveMarks, Dependence
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class PartialDependenceExplainer:
+    """Every row's curve for one feature, as pandas frames and as a plot.
+
+    `batch_size` is the number of rows per batch. `n_jobs` and `pre_dispatch` are joblib's.
+    With `verbose` above 0, long work shows a progress bar on a terminal.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        n_grid_points: int = 50,
+        batch_size: int | Literal["auto"] = "auto",
+        n_jobs: int = 1,
+        verbose: int = 1,
+        pre_dispatch: int | str = "2*n_jobs",
+    ) -> None:
+        self.estimator = estimator
+        self.n_grid_points = n_grid_points
+        self.batch_size = batch_size
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.pre_dispatch = pre_dispatch
+
+    def fit(self, data: Any, feature_name: str | int, feature_type: Literal["num", "cat"]) -> Self:
+        """Set `results_`: one frame per class (one for a regressor), shaped rows by grid."""
+        import pandas as pd
+
+        if feature_type not in ("num", "cat"):
+            raise InputError(f"feature_type is 'num' or 'cat', not {feature_type!r}.")
+        check_grid_points(self.n_grid_points)
+        execution = Execution(self.n_jobs, None, self.verbose > 0, self.batch_size, self.pre_dispatch)
+        bound = bind(self.estimator, data, [feature_name])
+        name, numeric = bound.name(feature_name), feature_type == "num"
+        grid = default_grid(bound, name, self.n_grid_points if numeric else None)
+        shown = grid_array(bound, name, grid)
+        if numeric and shown.dtype == object:
+            raise InputError(f"Column {name!r} holds labels, not numbers. Pass feature_type='cat'.")
+        [summary] = sweep(
+            bound.model, bound.table, [{name: grid}], Request(individual=len(bound.table)), execution
+        )
+        assert summary.individual is not None
+        self._classes, self._values, self._grid = bound.model.classes, bound.table[name].values, grid
+
+        self.feature_name_, self.feature_type_, self.feature_grid_ = feature_name, feature_type, shown
+        columns = shown if numeric else [f"{feature_name}_{level}" for level in shown]
+        index = np.flatnonzero(bound.kept)
+        self.results_ = [pd.DataFrame(curves, index, columns) for curves in summary.individual]
+        return self
+
+    def plot(self, centered: bool = True, target_class: Any = None) -> "Figure":
+        """The mean curve, its band and a sample of rows' curves. The class is by label; the last by default."""
+        from reportgen.present.curves import curve_chart
+        from reportgen.present.draw import draw
+        from reportgen.present.styles import load_style
+
+        if not hasattr(self, "results_"):
+            raise InputError("There is nothing to plot yet. Call fit() first.")
+        if self._classes is None and target_class is not None:
+            raise InputError("target_class is set, but the model predicts a number and has no classes.")
+        output = choose_class(target_class, self._classes) if self._classes else 0
+        quantity = f"probability of {self._classes[output]}" if self._classes else "prediction"
+        chart = curve_chart(
+            *self._as_drawn(output),
+            x_axis=str(self.feature_name_),
+            y_axis=f"Change in {quantity}" if centered else quantity[0].upper() + quantity[1:],
+            centered=centered,
+            title=f"Partial dependence on {self.feature_name_} ({len(self._grid)} grid points)",
+        )
+        return draw(replace(chart, zero_line=True), load_style("default"))
+
+    def _as_drawn(self, output: int) -> tuple[Dependence, CurveMarks]:
+        curves, values = self.results_[output].to_numpy(), self._values
+        defined = np.isfinite(curves).all(axis=0)
+        if not defined.any():
+            raise InputError(f"The equation is not finite at any grid value of {self.feature_name_!r}.")
+        curves, sample = curves[:, defined], shuffled(len(values))
+        if self.feature_type_ == "cat":
+            grid = tuple(map(str, self.feature_grid_[defined]))
+            rug = np.unique(values[np.isfinite(values)], return_counts=True)[1][defined]
+        else:
+            grid = tuple(self.feature_grid_[defined].astype(float).tolist())
+            observed = values[sample][np.isfinite(values[sample])][:RUG_MARKS]
+            rug = np.sort(np.interp(observed, self._grid, self.feature_grid_.astype(float)))
+        spreads = (tuple(each.std(axis=0).tolist()) for each in (curves, curves - curves[:, :1]))
+        mean, missing = tuple(curves.mean(axis=0).tolist()), int(np.isnan(values).sum())
+        dependence = Dependence(
+            str(self.feature_name_),
+            grid,
+            mean,
+            next(spreads),
+            next(spreads),
+            missing,
+            None,
+            None,
+            None,
+            None,
+            None,
+        )
+        return dependence, CurveMarks(
+            tuple(map(tuple, curves[sample[:DRAWN_CURVES]].tolist())), tuple(rug.tolist())
+        )

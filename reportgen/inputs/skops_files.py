@@ -1,0 +1,104 @@
+"""skops files, which run no code of their own as long as every type in them is a known one."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import skops.io
+from skops.io.exceptions import UntrustedTypesFoundException
+
+from reportgen.errors import InputError
+
+_TREE = "sklearn.tree._tree.Tree"
+_HISTOGRAM_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
+# skops leaves out the two kinds of tree because scikit-learn follows their indices blindly; `_is_sound` looks.
+_ALSO_TRUSTED = [
+    _TREE,
+    _HISTOGRAM_TREE,
+    "numpy.dtype",
+    "functools.partial",
+    "sklearn.utils.validation.check_array",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.compose._column_transformer.make_column_selector",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.model_selection._split.StratifiedKFold",
+    "sklearn.utils._bunch.Bunch",
+]
+
+
+def load_skops(path: Path, *, trust: bool) -> Any:
+    try:
+        estimator = skops.io.load(path, trusted=_ALSO_TRUSTED)
+    except UntrustedTypesFoundException as error:
+        types = skops.io.get_untrusted_types(file=path)
+        if not trust:
+            unknown = ", ".join(name for name in types if name not in _ALSO_TRUSTED)
+            raise InputError(
+                f"{path.name} holds types that could run code as they load: {unknown}. "
+                "If you trust its author, add --trust."
+            ) from error
+        estimator = skops.io.load(path, trusted=types)
+    if not all(_is_sound(tree, columns) for tree, columns in _trees(estimator, 0, set())):
+        raise InputError(
+            f"{path.name} is damaged: one of its trees points outside itself. Save the model again."
+        )
+    return estimator
+
+
+def _type_name(thing: Any) -> str:
+    return f"{type(thing).__module__}.{type(thing).__name__}"
+
+
+def _trees(thing: Any, columns: int, seen: set[tuple[int, int]]) -> Iterator[tuple[Any, int]]:
+    """Each tree, with the fewest columns that the estimators around it claim to give it."""
+    if (id(thing), columns) in seen:
+        return
+    seen.add((id(thing), columns))
+    if _type_name(thing) in (_TREE, _HISTOGRAM_TREE):
+        yield thing, columns
+    elif isinstance(thing, list | tuple) or (isinstance(thing, np.ndarray) and thing.dtype == object):
+        for part in thing.flat if isinstance(thing, np.ndarray) else thing:
+            yield from _trees(part, columns, seen)
+    elif isinstance(fields := thing if isinstance(thing, dict) else getattr(thing, "__dict__", None), dict):
+        own = fields.get("n_features_in_", columns)
+        # A forest or booster skips its trees' own checks of the number of columns.
+        given = min(own, columns) if "tree_" in fields and columns else own
+        for name, part in fields.items():
+            yield from _trees(
+                part,
+                given if name in ("tree_", "estimators_", "_predictors") else columns * (fields is thing),
+                seen,
+            )
+
+
+def _is_sound(tree: Any, columns: int) -> bool:
+    if _type_name(tree) == _TREE:
+        left, right, column, splits = (
+            tree.children_left,
+            tree.children_right,
+            tree.feature,
+            tree.children_left != -1,
+        )
+        if not 0 < tree.node_count <= tree.capacity:
+            return False
+    else:
+        nodes = tree.nodes
+        left, right, column, splits = (
+            nodes["left"],
+            nodes["right"],
+            nodes["feature_idx"],
+            nodes["is_leaf"] == 0,
+        )
+        if (
+            nodes["bitset_idx"][splits & (nodes["is_categorical"] > 0)] >= len(tree.raw_left_cat_bitsets)
+        ).any():
+            return False
+    own, size = np.arange(len(left)), len(left)
+    inside = (
+        (own < left) & (left < size) & (own < right) & (right < size) & (column >= 0) & (column < columns)
+    )
+    return size > 0 and bool(inside[splits].all())

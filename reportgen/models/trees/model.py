@@ -1,0 +1,106 @@
+"""A tree ensemble as a model whose curves come from walking its trees."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from reportgen.models.libraries import library_of, steps_of
+from reportgen.models.predictor import Classes, Predictor
+from reportgen.models.trees import read_lightgbm, read_sklearn, read_xgboost
+from reportgen.models.trees.encoding import Encoder
+from reportgen.models.trees.ensemble import MOST_ROWS, Ensemble, UnsupportedError
+from reportgen.models.trees.walk import Job, leaf_sums
+from reportgen.table import Floats, Table
+
+_READERS = {"sklearn": read_sklearn.read, "xgboost": read_xgboost.read, "lightgbm": read_lightgbm.read}
+_FEWEST_ROWS = 2**11
+_ENCODED_CELLS = 2**22
+
+Settings = Sequence[Mapping[str, Floats]]  # at most 63, and no two share a column
+
+
+@dataclass(frozen=True)
+class TreeModel:
+    method: ClassVar[str] = "trees"
+
+    predictor: Predictor
+    ensemble: Ensemble
+    encoder: Encoder
+    batch_rows: int  # enough to keep the lists long in deep trees, and few enough to stay in the cache
+
+    @property
+    def name(self) -> str:
+        return self.predictor.name
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.predictor.features
+
+    @property
+    def classes(self) -> Classes:
+        return self.predictor.classes
+
+    @property
+    def is_additive(self) -> bool:
+        """Whether an output is a plain sum of leaves, so that a mean needs no individual curve."""
+        return self.ensemble.link == "identity"
+
+    def outputs(self, table: Table) -> Floats:
+        """Its own predictions. A forest's threads would add the trees in any order, so it gets none."""
+        from joblib import parallel_config
+
+        with parallel_config("sequential"):
+            return self.predictor.outputs(table)
+
+    def walked_outputs(self, table: Table) -> Floats:
+        rows = self.encoder(table)
+        if self.ensemble.nodes.column.max() >= len(rows):
+            raise UnsupportedError
+        job = Job(rows, np.zeros((len(rows), 1)), np.full(len(rows), -1), [1])
+        return self._finish(leaf_sums(self.ensemble, job)[0])[:, 0]
+
+    def curves(self, table: Table, points: Mapping[str, Floats]) -> Floats:
+        return next(self.many_curves(table, [points]))
+
+    def many_curves(self, table: Table, settings: Settings) -> Iterator[Floats]:
+        return (self._finish(sums).transpose(0, 2, 1) for sums in self._sums(table, settings, summed=False))
+
+    def mean_curves(self, table: Table, settings: Settings) -> list[Floats]:
+        """Each shaped (outputs, points). Only for an additive ensemble."""
+        parts = [table.take(slice(start, start + MOST_ROWS)) for start in range(0, len(table), MOST_ROWS)]
+        means = [
+            [self._finish(sums, len(part))[:, :, 0] for sums in self._sums(part, settings, summed=True)]
+            for part in parts
+        ]
+        shares = [len(part) / len(table) for part in parts]
+        return [np.tensordot(shares, each, axes=1) for each in zip(*means, strict=True)]
+
+    def _sums(self, table: Table, settings: Settings, *, summed: bool) -> list[np.ndarray]:
+        counts = [len(next(iter(points.values()))) for points in settings]
+        return leaf_sums(self.ensemble, Job(*self.encoder.with_points(table, settings), counts, summed))
+
+    def _finish(self, sums: np.ndarray, rows: int = 1) -> Floats:
+        values = self.ensemble.finish(sums, rows)
+        return np.concatenate([1 - values, values]) if len(values) < len(self.classes or ()) else values
+
+
+def as_tree_model(estimator: Any, predictor: Predictor, trial: Table) -> TreeModel:
+    """Raises UnsupportedError for any other model. The caller checks that it predicts the same."""
+    last = steps_of(estimator)[-1]
+    try:
+        ensemble = _READERS[library_of(last)](last)
+        encoder = Encoder.of(estimator, predictor, single_precision=ensemble.single_precision)
+    except (
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:  # another library, or another version
+        raise UnsupportedError from error
+    width = len(encoder(trial.take(slice(1))))
+    rows = min(
+        int(np.clip(4 * ensemble.leaves_per_tree, _FEWEST_ROWS, MOST_ROWS)), _ENCODED_CELLS // width + 1
+    )
+    return TreeModel(predictor, ensemble, encoder, rows)
