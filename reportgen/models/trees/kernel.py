@@ -97,7 +97,8 @@ def _add_summed(
     at_home, tally[0] = leaf * np.int64(tally[0]), 0
     own[output, 0] += at_home
     for each in range(np.uint64(len(full))):
-        if astray := np.int64(tally[each + _ONE]):
+        astray = np.int64(tally[each + _ONE])
+        if astray:
             _add(steps, each, output, 0, masks[level, each], leaf * astray)
             tally[each + _ONE] = 0
         if at_home:
@@ -119,7 +120,8 @@ def _add_by_row(
     for at in range(homes):
         own[output, lists[below, at]] += leaf
     for each in range(np.uint64(len(full)) if homes else _ZERO):
-        if lost := masks[level, each] ^ full[each]:
+        lost = masks[level, each] ^ full[each]
+        if lost:
             for at in range(homes):
                 _add(steps, each, output, lists[below, at], lost, -leaf)
 
