@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+CHECK_FAILED = 3  # the exit status of a check that did not hold
+
 
 class ReportgenError(Exception):
     """A failure of ours or of the machine."""

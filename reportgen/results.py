@@ -236,6 +236,7 @@ class Results:
     pairs: tuple[PairDependence, ...]
     example: Example | None
     claims: tuple[ClaimResult, ...]
+    unused_features: tuple[str, ...] = ()  # chosen for a plot, but not read by the model
 
 
 @dataclass(frozen=True)

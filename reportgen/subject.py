@@ -31,6 +31,7 @@ class Subject:
     target: Floats  # for a classifier, the indicator of `class_label`
     test_target: Floats | None
     class_label: str | None
+    clip: tuple[float, float] | None
     labels: Mapping[str, Column]  # identities and contrast columns; no value is missing, no level unused
     left_out: tuple[LeftOut, ...]
     test_rows_left_out: int
@@ -38,3 +39,6 @@ class Subject:
     @property
     def identities(self) -> dict[str, Column]:
         return {name: self.labels[name] for name in self.study.data.identities}
+
+    def clipped(self, prediction: Floats) -> Floats:
+        return prediction.clip(*self.clip) if self.clip else prediction

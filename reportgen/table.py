@@ -1,6 +1,6 @@
 """The one form of a table that models and analyses read."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol
@@ -61,6 +61,10 @@ class Table:
         """The table with some columns set to other values; equations broadcast them."""
         changed = {name: replace(self[name], values=new) for name, new in values.items()}
         return replace(self, columns={**self.columns, **changed})
+
+    def needs(self, names: Iterable[str]) -> list[tuple[str, Floats]]:
+        """These columns' values. The first entry lacks nothing, so that rows count even with no column."""
+        return [("", np.zeros(len(self))), *((name, self[name].values) for name in names)]
 
     def locate(self, mask: NDArray[np.bool_]) -> str:
         """Where the first marked rows stand, such as 'runs.csv, lines 4, 9, 12 and 30 more'."""

@@ -19,8 +19,13 @@ _REMEDIES = {
 }
 
 
-def with_weights(predictor: Predictor, target: Floats, folds: Folds) -> Predictor:
-    """The predictor, with least-squares weights if the study gave only its terms."""
+def with_weights(subject: Subject, folds: Folds) -> Subject:
+    """The subject, with least-squares weights for each model of which the study gave only the terms."""
+    compared = {name: _fitted(other, subject.target, folds) for name, other in subject.compared.items()}
+    return replace(subject, main=_fitted(subject.main, subject.target, folds), compared=compared)
+
+
+def _fitted(predictor: Predictor, target: Floats, folds: Folds) -> Predictor:
     equation = predictor.model
     if not (predictor.needs_weights and isinstance(equation, Equation)):
         return predictor
@@ -38,7 +43,7 @@ def scores_of(
     """The score on the study's rows, then that on its test rows."""
     role, test_role = ("model", "test") if predictor is subject.main else ("compared", "compared test")
     classifies = subject.class_label is not None
-    scored = score_outputs(name, role, subject.target, outputs, predictor.output, classifies)
+    scored = score_outputs(name, role, subject.target, subject.clipped(outputs), predictor.output, classifies)
     ceilings = [
         (identity.variance_explained, identity.column)
         for identity in identities
@@ -51,7 +56,7 @@ def scores_of(
         scored = replace(scored, ceiling=column, ceiling_fraction=scored.r2 / ceiling)
     yield scored
     if predictor.test is not None and subject.test_target is not None:
-        unseen = predictor.model.outputs(predictor.test)
+        unseen = subject.clipped(predictor.model.outputs(predictor.test))
         yield score_outputs(name, test_role, subject.test_target, unseen, predictor.output, classifies)
 
 

@@ -16,7 +16,9 @@ def label_means(target: Floats, labels: Column) -> Floats:
     return (np.bincount(codes, target) / np.bincount(codes))[codes]
 
 
-def identity_of(name: str, labels: Column, target: Floats, folds: Folds) -> tuple[Identity, Estimate | None]:
+def identity_of(
+    name: str, labels: Column, target: Floats, folds: Folds | None = None
+) -> tuple[Identity, Estimate | None]:
     """The identity's row of the table, and its adjusted value for comparing it with another."""
     levels, codes = labels.levels or (), labels.codes
     unlabelled = int(np.sum(codes == levels.index(UNLABELLED))) if UNLABELLED in levels else 0
@@ -33,7 +35,8 @@ def identity_of(name: str, labels: Column, target: Floats, folds: Folds) -> tupl
     if math.isnan(adjusted):
         return Identity(name, len(levels), unlabelled, explained, None), None
     estimate = Estimate(
-        adjusted, np.array([_explained(everything - moments(rows))[1] for rows in folds.rows])
+        adjusted,
+        np.array([_explained(everything - moments(rows))[1] for rows in (folds.rows if folds else ())]),
     )
     interval = estimate.interval(highest=1.0) if len(levels) > 1 else None
     return Identity(name, len(levels), unlabelled, explained, adjusted, interval), estimate

@@ -1,6 +1,7 @@
 """The study file's settings."""
 
-from datetime import date
+import os
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -15,6 +16,7 @@ from pydantic import (
 )
 
 from reportgen import limits
+from reportgen.errors import InputError
 from reportgen.study.sources import ComparedModel, Data, MainModel, Name, Settings
 
 Level = str | bool | int | float
@@ -157,6 +159,20 @@ class Study(Settings):
     def objects(self) -> dict[str, Any]:
         """Frames and models in memory, under the names that stand for them in the settings."""
         return self._objects
+
+    @property
+    def shown_authors(self) -> tuple[str, ...]:
+        return () if self.output.anonymous else self.authors
+
+    @property
+    def shown_date(self) -> str | None:
+        """Never today's, which would make two builds differ."""
+        if self.dated or not (epoch := os.environ.get("SOURCE_DATE_EPOCH")):
+            return str(self.dated) if self.dated else None
+        try:
+            return datetime.fromtimestamp(int(epoch), UTC).date().isoformat()
+        except (ValueError, OverflowError, OSError):
+            raise InputError(f"SOURCE_DATE_EPOCH must be a count of seconds, not {epoch!r}.") from None
 
     @classmethod
     def load(cls, path: str | Path) -> "Study":

@@ -1,0 +1,78 @@
+"""The two-group forms of effects, shares and identity."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from reportgen.analysis import effects, shares
+from reportgen.analysis.groups import MIXED, group_of
+from reportgen.analysis.identity import identity_of
+from reportgen.analysis.parts import Decomposition, decompose_equation
+from reportgen.analysis.refit import Refits
+from reportgen.inputs.frames import FrameSource
+from reportgen.inputs.rows import complete_rows
+from reportgen.models.equation import Equation
+from reportgen.present import records
+from reportgen.table import Floats
+
+
+def classify(features: Iterable[str], dataset_features: Iterable[str], model_features: Iterable[str]) -> str:
+    """The group of a term with these features: "dataset", "model", "other" or "mixed"."""
+    return group_of(
+        [features] if isinstance(features, str) else features, _groups(dataset_features, model_features)
+    )
+
+
+def contributions(equation: Equation, columns: Any) -> Floats:
+    """Each term's weight times its value, shaped (rows, terms); NaN where a feature is missing."""
+    return equation.term_values(equation.table_from(FrameSource(columns))) * np.array(equation.weights)
+
+
+def term_effects(
+    equation: Equation,
+    columns: Any,
+    dataset_features: Iterable[str],
+    model_features: Iterable[str],
+    *,
+    target: str = "target",
+) -> pl.DataFrame:
+    """What each term is worth over the complete rows, strongest first. `target` is named in `direction`."""
+    whole = _decompose(equation, columns, _groups(dataset_features, model_features))
+    terms, _ = effects.term_effects(whole, Refits())
+    return _frame(records.strongest_first(terms), records.term_effects(target))
+
+
+def group_shares(
+    equation: Equation, columns: Any, dataset_features: Iterable[str], model_features: Iterable[str]
+) -> pl.DataFrame:
+    """Each group's share of the variance of the equation's output, over the complete rows."""
+    groups = _groups(dataset_features, model_features)
+    rows, _ = shares.group_shares(_decompose(equation, columns, groups), Refits(), [*groups, MIXED])
+    return _frame(rows, records.GROUP_SHARES)
+
+
+def variance_decomposition(target: Any, datasets: Any, models: Any) -> pl.DataFrame:
+    """The R² of predicting each row by its dataset's mean target, and by its model's."""
+    source = FrameSource({"target": target, "dataset": datasets, "model": models})
+    table = source.read({"target": "number", "dataset": "label", "model": "label"})
+    table = table.take(complete_rows([("target", table["target"].values)], source.name)[0])
+    rows = [
+        identity_of(name, table[name].as_labels(), table["target"].values)[0] for name in ("dataset", "model")
+    ]
+    return _frame(rows, records.IDENTITY)
+
+
+def _groups(dataset_features: Iterable[str], model_features: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    return {"dataset": tuple(dataset_features), "model": tuple(model_features)}
+
+
+def _decompose(equation: Equation, columns: Any, groups: Mapping[str, tuple[str, ...]]) -> Decomposition:
+    table = equation.table_from(FrameSource(columns))
+    rows, _ = complete_rows(table.needs(table.columns), table.source)
+    return decompose_equation(equation, table.take(rows), groups)
+
+
+def _frame(rows: Iterable[Any], columns: records.Columns) -> pl.DataFrame:
+    return pl.DataFrame({name: [read(row) for row in rows] for name, read in columns.items()})

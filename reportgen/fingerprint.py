@@ -1,0 +1,101 @@
+"""Hashes of all that a report is made from. Nothing heavy is loaded, so an idle run is quick."""
+
+import hashlib
+import json
+import site
+import sys
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from reportgen import __version__, limits
+from reportgen.errors import InputError
+from reportgen.results import Input
+from reportgen.study.schema import Study
+from reportgen.study.sources import ModelSource
+
+_PACKAGE = Path(__file__).parent
+# The wheel carries the templates inside the package; a checkout keeps them beside it.
+TEMPLATES = next(path for path in (_PACKAGE / "templates", _PACKAGE.parent / "templates") if path.is_dir())
+
+_LIBRARIES = (
+    *("numpy", "polars", "pandas", "fastexcel", "scikit_learn", "xgboost", "xgboost_cpu", "lightgbm"),
+    *("statsmodels", "skops", "matplotlib", "jinja2", "markdown", "ziamath", "weasyprint", "pikepdf"),
+)
+_PROSE: dict[str, Any] = {
+    **dict.fromkeys(("title", "authors", "dated", "template", "templates", "labels", "output"), True),
+    "claims": {"__all__": {"text", "source", "note"}},
+    "dependence": {"centered"},
+}
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    inputs: tuple[Input, ...]
+    analysis: str | None  # None where an input cannot be hashed, so that nothing is reused
+    report: str | None
+
+
+def fingerprint_of(study: Study) -> Fingerprint:
+    models: dict[str, ModelSource] = {"model": study.model} | {f"compare: {m.name}": m for m in study.compare}
+    paths = {"data": study.data.path, "test": study.data.test} | {role: m.path for role, m in models.items()}
+    inputs = tuple(_input(role, path, study) for role, path in paths.items() if path)
+    if study.objects or any(model.object for model in models.values()):
+        return Fingerprint(inputs, None, None)
+    settings = study.model_dump(mode="json", exclude=_PROSE)
+    # A label's key is checked against the table, and the order of groups is that of their rows.
+    analysis = digest(program(), inputs, json.dumps(settings), sorted(study.labels))
+    own = [study.folder / study.template] if study.template else []
+    own += sorted((study.folder / study.templates).glob("*")) if study.templates else []
+    templates = [(path.name, file_hash(path)) for path in own]
+    return Fingerprint(
+        inputs, analysis, digest(analysis, study.model_dump_json(), study.shown_date, templates)
+    )
+
+
+def runs_own_code() -> bool:
+    """Whether this process has loaded code that is not installed, on which a trusted pickle may depend."""
+    homes = [
+        Path(home).resolve() for home in (sys.prefix, sys.base_prefix, site.getusersitepackages(), _PACKAGE)
+    ]
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    return any(not any(map(Path(file).resolve().is_relative_to, homes)) for file in files if file)
+
+
+def digest(*values: Any) -> str:
+    """Of plain values, whose reprs say all there is to them."""
+    return hashlib.sha256(repr(values).encode()).hexdigest()
+
+
+def file_hash(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def versions() -> dict[str, str]:
+    found = {name: next(iter(distributions(name=name)), None) for name in _LIBRARIES}
+    return {"reportgen": __version__} | {name: library.version for name, library in found.items() if library}
+
+
+@cache
+def program() -> str:
+    """Our source counts too, since two installs from git can differ under one version number."""
+    sources = sorted({*_PACKAGE.rglob("*.py"), *_PACKAGE.rglob("*.toml")})
+    return digest(versions(), [file_hash(path) for path in (*sources, *sorted(TEMPLATES.iterdir()))])
+
+
+def _input(role: str, name: str, study: Study) -> Input:
+    if name in study.objects:
+        return Input(role, None, None)
+    path = study.folder / name
+    try:
+        limits.enforce(path.stat().st_size, limits.TABLE_BYTES, str(path), "bytes")
+        sha256 = file_hash(path)
+    except OSError as error:
+        raise InputError(f"Cannot read the {role} file {path}: {error.strerror}.") from None
+    return Input(role, None if study.output.anonymous else path.name, sha256)

@@ -1,0 +1,68 @@
+"""A study's model setting as a model, with the columns that it reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from reportgen.errors import InputError
+from reportgen.inputs import estimators
+from reportgen.inputs.equations import read_equation
+from reportgen.models.equation import Equation
+from reportgen.models.protocol import Model
+from reportgen.results import FrontPoint
+from reportgen.study.schema import Study
+from reportgen.study.sources import ModelSource
+from reportgen.table import Source, Table
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    original: Any  # an Equation or an estimator
+    kinds: Mapping[str, Literal["number", "label", "auto"]]
+    needs_weights: bool = False
+    front: tuple[FrontPoint, ...] = ()
+
+    @property
+    def estimator_name(self) -> str | None:
+        if isinstance(self.original, Equation):
+            return None
+        last = getattr(self.original, "steps", [(None, self.original)])[-1][1]
+        return type(last).__name__.removesuffix("Wrapper")
+
+    def needed_columns(self, table: Table) -> tuple[str, ...]:
+        """Those without which a row cannot be predicted."""
+        if isinstance(self.original, Equation):
+            return tuple(self.kinds)
+        from reportgen.models.adapt import needed_columns
+
+        return needed_columns(self.original, table)
+
+    def bind(self, table: Table) -> Model:
+        if isinstance(self.original, Equation):
+            return self.original
+        from reportgen.models.adapt import as_model
+
+        return as_model(self.original, table)
+
+
+def load_model(settings: ModelSource, study: Study, source: Source, *, trust: bool) -> LoadedModel:
+    if settings.object in study.objects:
+        original = study.objects[settings.object]
+    elif settings.object:
+        original = estimators.import_object(settings.object, study.folder, trust=trust)
+    elif settings.path and estimators.is_estimator_file(study.folder / settings.path):
+        original = estimators.load_estimator(study.folder / settings.path, trust=trust)
+    else:
+        loaded = read_equation(settings, study.folder, source)
+        return LoadedModel(loaded.equation, loaded.equation.column_kinds, loaded.needs_weights, loaded.front)
+
+    if isinstance(original, Equation):
+        return LoadedModel(replace(original, link=settings.link or original.link), original.column_kinds)
+    if unused := {"link", "complexity", "variables", "select"} & settings.model_fields_set:
+        raise InputError(
+            f"`{min(unused)}` is a setting of equations, and this model is an estimator. Remove it."
+        )
+    exclude = [source.header(name) for name in (study.data.target, *study.data.identities)]
+    return LoadedModel(
+        original, estimators.estimator_columns(original, source, features=settings.features, exclude=exclude)
+    )

@@ -1,0 +1,38 @@
+"""Which rows are analysed, and in what order."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import polars as pl
+
+from reportgen.analysis.stats import shuffled
+from reportgen.errors import InputError
+from reportgen.inputs.headers import fold
+from reportgen.results import LeftOut
+from reportgen.table import Column, Floats, Integers
+
+
+def complete_rows(needed: Iterable[tuple[str, Floats]], source: str) -> tuple[Integers, tuple[LeftOut, ...]]:
+    """The rows that hold every needed value, and the others counted under the first that they lack."""
+    keep, left_out = np.array(True), []
+    for name, values in needed:
+        if lacking := int(np.sum(keep & np.isnan(values))):
+            left_out.append(LeftOut(name, lacking))
+        keep = keep & ~np.isnan(values)
+    if not keep.any():
+        reasons = "; ".join(f"{gap.rows} lack {gap.column!r}" for gap in left_out)
+        raise InputError(f"{source} has no rows" + (f" that can be used: {reasons}." if reasons else "."))
+    return np.flatnonzero(keep), tuple(left_out)
+
+
+def canonical_order(rows: Integers, *tiers: Mapping[str, Column]) -> Integers:
+    """The rows sorted by their values and then shuffled, so that their order in the file has no effect.
+
+    Without the shuffle, folds dealt from sorted rows would be alike, and intervals too narrow.
+    """
+    columns = [tier[name] for tier in tiers for name in sorted(tier, key=fold)]
+    keys = pl.DataFrame(
+        [(c.values if c.levels is None else c.as_labels().values)[rows] for c in columns], orient="col"
+    )
+    order = keys.select(pl.arg_sort_by(keys.columns)).to_series().to_numpy()
+    return rows[order[shuffled(len(rows))]]

@@ -1,0 +1,106 @@
+"""Every file of a report, from its analysis."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+from reportgen.drawing import Wanted, draw_figures, figure_paths, glyph_warnings, style_of
+from reportgen.options import Options
+from reportgen.present.chapter import Exhibits, present, warnings_about
+from reportgen.publish.changes import compare
+from reportgen.publish.folder import OutputFile, OutputFolder
+from reportgen.publish.history import History, carry_history
+from reportgen.publish.marks import MARKS, dump_marks
+from reportgen.publish.stored import RESULTS, dump_results
+from reportgen.render import latex
+from reportgen.render.chapter import Chapter
+from reportgen.render.document import Front, with_figures
+from reportgen.render.github import to_markdown
+from reportgen.render.pdf import stamp
+from reportgen.render.templates import StudyFiles
+from reportgen.render.typesetting import typeset
+from reportgen.results import Analysis, Results
+from reportgen.study.schema import Study
+
+
+@dataclass(frozen=True)
+class Outputs:
+    files: dict[str, OutputFile]
+    warnings: tuple[str, ...]
+    linked_files: dict[str, str]  # those that the templates included or showed, with their hashes
+
+
+def make_outputs(
+    analysis: Analysis, study: Study, folder: OutputFolder, typesetter: Executor, options: Options
+) -> Outputs:
+    output, results = study.output, analysis.results
+    exhibits, style, sources = (
+        present(analysis, study),
+        style_of(output),
+        StudyFiles(study.folder, study.templates),
+    )
+    chapter = Chapter(exhibits, study, style, sources)
+    document = chapter.whole()
+    front = Front(chapter.title, study.shown_authors, output.paper, "S" * output.supplement)
+    typesetting = typesetter.submit(typeset, document, front, sources, output.formats)
+
+    linked = "png" if "png" in output.figure_formats and "svg" not in output.figure_formats else "svg"
+    embedded = [suffix for suffix, page in (("svg", "html"), ("pdf", "pdf")) if page in output.formats]
+    placed = [figure.name for figure in document.figures]
+    wanted = {
+        name: Wanted(chart, figure_paths(name, output.figure_formats, ()))
+        for name, chart in exhibits.charts.items()
+    }
+    for name in placed:
+        published = [*output.figure_formats, *[linked] * ("md" in output.formats)]
+        wanted[name] = Wanted(exhibits.charts[name], figure_paths(name, published, embedded))
+    drawn = draw_figures(wanted.values(), style, folder, options)
+
+    def figures_as(suffix: str) -> dict[str, bytes]:
+        return {name: drawn.files[wanted[name].paths[suffix]].content for name in placed}
+
+    history = carry_history(folder, results)
+    contents = {RESULTS: dump_results(results), MARKS: dump_marks(analysis.marks)}
+    contents |= _data_files(exhibits) | history.files
+    if "md" in output.formats:
+        contents["report.md"] = to_markdown(document, lambda name: f"figures/{name}.{linked}").encode()
+        contents |= document.images
+    changes = _changes_files(history, results, study, folder, options)
+    page = typesetting.result()
+    if page.screen:
+        contents["report.html"] = with_figures(page.screen, figures_as("svg")).encode()
+    if page.layout:
+        contents["report.pdf"] = stamp(page.layout, figures_as("pdf"), front.page_prefix)
+
+    missing_glyphs = drawn.missing_glyphs + (page.layout.missing_glyphs if page.layout else "")
+    warnings = (*warnings_about(results), *glyph_warnings(missing_glyphs), *history.warnings)
+    files = drawn.files | changes | {name: OutputFile(content) for name, content in contents.items()}
+    return Outputs(files, warnings, sources.linked_files | page.linked_files)
+
+
+def _data_files(exhibits: Exhibits) -> dict[str, bytes]:
+    files = {"numbers.tex": latex.numbers_file(exhibits.numbers).encode()}
+    if exhibits.words.is_equation:
+        files["equation.tex"] = latex.equation_file(exhibits).encode()
+    for name, table in exhibits.tables.items():
+        files[f"tables/{name}.csv"] = table.to_csv()
+        files[f"tables/{name}.tex"] = latex.table_file(table).encode()
+    return files
+
+
+def _changes_files(
+    history: History, results: Results, study: Study, folder: OutputFolder, options: Options
+) -> dict[str, OutputFile]:
+    if not history.runs:
+        return {}
+    from reportgen.changes_page import TREND, changes_document, trend_chart
+
+    style, sources = style_of(study.output), StudyFiles(study.folder, study.templates)
+    number, previous = history.runs[-1]
+    chart = trend_chart((*history.runs, (number + 1, results)))
+    document = changes_document(compare(previous, results), number, chart, style, sources)
+    path = f"history/{TREND}.svg"
+    drawn = draw_figures([Wanted(chart, {"svg": path})] if chart else [], style, folder, options).files
+    page = typeset(document, Front("What changed"), sources, ("html",)).screen
+    html = with_figures(page or "", {TREND: file.content for file in drawn.values()})
+    texts = {"changes.md": to_markdown(document, lambda _: path), "changes.html": html}
+    return drawn | {name: OutputFile(text.encode()) for name, text in texts.items()}

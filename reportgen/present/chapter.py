@@ -1,0 +1,50 @@
+"""Everything that a chapter can show, by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from reportgen.present.charts import Chart
+from reportgen.present.figures import chapter_charts
+from reportgen.present.numbers import named_numbers
+from reportgen.present.tables import chapter_tables
+from reportgen.present.tabular import Tabular
+from reportgen.present.wording import Wording
+from reportgen.results import Analysis, Results
+from reportgen.study.schema import Study
+
+
+@dataclass(frozen=True)
+class Exhibits:
+    results: Results
+    words: Wording
+    charts: Mapping[str, Chart]
+    tables: Mapping[str, Tabular]
+    numbers: Mapping[str, str]
+
+
+def present(analysis: Analysis, study: Study) -> Exhibits:
+    results = analysis.results
+    words = Wording(results, study.labels)
+    charts = chapter_charts(analysis, words, centered=study.dependence.centered)
+    return Exhibits(
+        results, words, charts, chapter_tables(results, study, words), named_numbers(results, study, words)
+    )
+
+
+def warnings_about(results: Results) -> list[str]:
+    """What someone who never opens the report should still hear."""
+    data, warnings = results.data, []
+    if data.left_out:
+        reasons = ", ".join(f"{gap.rows:,} without {gap.column!r}" for gap in data.left_out)
+        warnings.append(
+            f"Left out {data.rows_read - data.rows_used:,} of {data.rows_read:,} rows: {reasons}."
+        )
+    if data.test_rows_left_out:
+        warnings.append(f"Left out {data.test_rows_left_out:,} of the test rows, for missing values.")
+    if (r2 := results.fit[0].r2) is not None and r2 < -1e-9:
+        warnings.append(
+            f"The model predicts worse than the mean of {data.target!r} (R² = {r2:.3g}). "
+            "Check that it was read as meant and belongs with this table."
+        )
+    warnings += [f"The model does not use {name!r}, so it has no plot." for name in results.unused_features]
+    return warnings

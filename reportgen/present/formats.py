@@ -1,0 +1,74 @@
+"""Numbers as a reader sees them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from reportgen.results import Interval
+
+UNDEFINED = "undefined"
+SUPERSCRIPTS = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
+_RAISED = str.maketrans("-0123456789", SUPERSCRIPTS)
+_PLAIN_POWERS = range(-4, 9)
+
+Format = Callable[[float | None], str]
+
+
+def fixed(value: float | None, decimals: int = 3) -> str:
+    if value is None:
+        return UNDEFINED
+    if abs(value) >= 1e12:
+        return significant(value, 3)
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def correlation(value: float | None) -> str:
+    return fixed(value, 2)
+
+
+def percent(value: float | None, decimals: int = 0) -> str:
+    """Rounding never makes a part look like none or all."""
+    if value is None:
+        return UNDEFINED
+    while decimals < 2 and any(1e-9 < abs(value - end) * 100 < 0.5 / 10**decimals for end in (0, 1)):
+        decimals += 1
+    return fixed(100 * value, decimals) + "%"
+
+
+def significant(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return UNDEFINED
+    mantissa, power = f"{value:.{digits - 1}e}".split("e")
+    if int(power) not in _PLAIN_POWERS:
+        return _without_zeros(mantissa.replace("-", "−")) + _times_ten_to(int(power))
+    return _without_zeros(fixed(value, max(0, digits - 1 - int(power))))
+
+
+def signed(text: str) -> str:
+    is_zero = not text.split(" ")[0].strip("0.%")
+    return text if is_zero or not text[0].isdigit() else f"+{text}"
+
+
+def bounds(interval: Interval, write: Format) -> str:
+    return f"{write(interval[0])} to {write(interval[1])}" if interval else ""
+
+
+@dataclass(frozen=True)
+class Units:
+    """Writes amounts of one quantity alike, to about a hundredth of its typical size."""
+
+    typical: float
+
+    def __call__(self, value: float | None) -> str:
+        power = math.floor(math.log10(self.typical) + 1e-9) if self.typical > 0 else 0
+        if value is None or power in _PLAIN_POWERS:
+            return fixed(value, max(0, 2 - power))
+        return fixed(value / 10.0**power, 2) + _times_ten_to(power)
+
+
+def _times_ten_to(power: int) -> str:
+    return f" × 10{str(power).translate(_RAISED)}"
+
+
+def _without_zeros(text: str) -> str:
+    return text.rstrip("0").rstrip(".") if "." in text else text

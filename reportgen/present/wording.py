@@ -1,0 +1,91 @@
+"""The names and units under which a reader meets a study's columns, terms and amounts."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from reportgen.inputs.headers import fold
+from reportgen.models.expression import Expression
+from reportgen.models.parser import parse_expression
+from reportgen.present.formats import Units
+from reportgen.results import Block, Results, Score
+
+
+class Wording:
+    def __init__(self, results: Results, labels: Mapping[str, str]) -> None:
+        self._results, self._labels = results, labels
+        self._by_folded = {fold(name): label for name, label in labels.items()}
+        self._terms = {term.term: term for term in results.terms}
+        self.is_equation = results.model.method == "equation"
+        self.noun = "equation" if self.is_equation else "model"
+        self.units = Units(results.data.sd or abs(results.data.mean))
+        on_link_scale = max((abs(term.beta) for term in results.terms), default=1.0)
+        self.effect_units = self.units if results.model.link == "identity" else Units(on_link_scale)
+
+    def label(self, column: str) -> str:
+        return self._labels.get(column) or self._by_folded.get(fold(column), column)
+
+    def group(self, name: str) -> str:
+        """A group is named after a column only where the study names no groups."""
+        return (
+            self._labels.get(name, name) if self._results.model.groups_from == "study" else self.label(name)
+        )
+
+    def expression(self, term: str) -> Expression:
+        return parse_expression(str(self._terms[term].expression))
+
+    def term(self, name: str) -> str:
+        term = self._terms[name]
+        if term.expression is None:
+            return self.label(name) if term.features else name
+        return self.expression(name).display({feature: self.label(feature) for feature in term.features})
+
+    def block(self, block: Block) -> str:
+        if len(block.terms) == 1:
+            return self.term(block.terms[0])
+        return f"{' × '.join(map(self.label, block.features))} ({len(block.terms)} terms)"
+
+    def predictor(self, score: Score) -> str:
+        return {
+            "model": f"The {self.noun}",
+            "test": f"The {self.noun}, test rows",
+            "held out": "Weights refitted, held-out rows",
+            "compared test": f"{score.predictor}, test rows",
+            "additive": "Additive reference",
+        }.get(score.role, score.predictor)
+
+    @cached_property
+    def target(self) -> str:
+        name, chosen = self.label(self._results.data.target), self._results.model.class_label
+        return name if chosen is None else f"{name} = {chosen}"
+
+    @cached_property
+    def prediction_axis(self) -> str:
+        return f"Predicted {self.target}" if self._results.model.class_label is None else f"P({self.target})"
+
+    @cached_property
+    def effect_scale(self) -> str:
+        """What effects and swings are amounts of."""
+        plain = self.target if self._results.model.class_label is None else self.prediction_axis
+        by_link = {"logit": f"log-odds of {self.target}", "log": f"log({self.target})"}
+        return by_link.get(self._results.model.link, plain)
+
+
+def slugs(names: Iterable[str]) -> dict[str, str]:
+    """A distinct lower-case ASCII word for each name, safe as a file name and in LaTeX."""
+    words = {name: _slug(name) for name in names}
+    uses = Counter(words.values())
+    return {
+        name: word
+        if word and (uses[word] == 1 or word == name)
+        else f"{word}_{hashlib.sha256(name.encode()).hexdigest()[:8]}".lstrip("_")
+        for name, word in words.items()
+    }
+
+
+def _slug(name: str) -> str:
+    unaccented = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
+    return re.sub(r"[^a-z0-9]+", "_", unaccented).strip("_")[:60]

@@ -1,0 +1,75 @@
+"""A document before it takes a format: Markdown text, with slots for what each format writes its own way."""
+
+import base64
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from reportgen.present.formula import Formula
+from reportgen.present.tabular import Tabular
+
+IMAGE_TYPES = {"png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg", "svg": "image/svg+xml"}
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    label: str  # such as "Figure 3"
+    caption: str  # Markdown, as is `alt`
+    alt: str
+    size: tuple[float, float]  # in inches
+    wide: bool
+
+
+@dataclass(frozen=True)
+class TableBlock:
+    name: str
+    label: str
+    caption: str
+    table: Tabular
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    anchor: str
+    number: str  # empty if it has none
+    title: str  # Markdown
+
+
+@dataclass(frozen=True)
+class Contents:
+    headings: tuple[Heading, ...]
+
+
+Block = Figure | TableBlock | Heading | Contents | Formula
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    blocks: tuple[Block, ...]
+    images: Mapping[str, bytes]  # the author's own, under the paths that the text links
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for block in self.blocks if isinstance(block, Figure)]
+
+
+@dataclass(frozen=True)
+class Front:
+    """What a page says about itself."""
+
+    title: str
+    authors: tuple[str, ...] = ()
+    paper: str = "a4"
+    page_prefix: str = ""
+
+
+def data_uri(content: bytes, suffix: str) -> str:
+    return f"data:{IMAGE_TYPES[suffix]};base64,{base64.b64encode(content).decode()}"
+
+
+def with_figures(page: str, svgs: Mapping[str, bytes]) -> str:
+    """A page for the screen, with its figures filled in."""
+    return re.sub('src="figure:([a-z0-9_]+)"', lambda name: f'src="{data_uri(svgs[name[1]], "svg")}"', page)

@@ -1,0 +1,39 @@
+"""The typesetter's job: a document as the HTML page and as the PDF's layout. It can run in a worker."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from reportgen.render.maths import load_ziamath
+from reportgen.render.pdf import Layout, lay_out, load_weasyprint
+
+if TYPE_CHECKING:
+    from reportgen.render.document import Document, Front
+    from reportgen.render.templates import StudyFiles
+
+
+@dataclass(frozen=True)
+class Typeset:
+    screen: str | None  # its figures are still to be filled in
+    layout: Layout | None
+    linked_files: dict[str, str]
+
+
+def prepare(formats: Collection[str]) -> None:
+    """Loads what `typeset` will need."""
+    if "pdf" in formats:
+        load_weasyprint()
+    if {"html", "pdf"} & set(formats):
+        import reportgen.render.html  # noqa: F401
+
+        load_ziamath()
+
+
+def typeset(document: "Document", front: "Front", files: "StudyFiles", formats: Collection[str]) -> Typeset:
+    if not {"html", "pdf"} & set(formats):
+        return Typeset(None, None, {})
+    from reportgen.render.html import Page
+
+    page = Page(document, front, files)
+    screen = page.write("screen") if "html" in formats else None
+    return Typeset(screen, lay_out(page.write("print")) if "pdf" in formats else None, files.linked_files)

@@ -1,0 +1,89 @@
+"""What `build` returns."""
+
+import html
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reportgen.publish.folder import OutputFolder
+from reportgen.publish.marks import MARKS, load_analysis
+from reportgen.publish.stored import RESULTS
+from reportgen.results import Results
+from reportgen.study.schema import Study
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.figure import Figure
+
+    from reportgen.present.chapter import Exhibits
+
+_PAGE = "report.html"
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What the manifest remembers, so that a run with nothing to do says the same as the last."""
+
+    warnings: Sequence[str]
+    challenged: Sequence[str]
+    linked_files: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Report:
+    """A built report. In a notebook it displays as its page."""
+
+    folder: Path
+    rebuilt: bool  # False if nothing had changed
+    warnings: tuple[str, ...]
+    challenged: tuple[str, ...]  # the text of each challenged claim
+    _study: Study = field(repr=False)
+    _files: Mapping[str, bytes] = field(repr=False)  # held here, as a later build may replace them
+
+    @classmethod
+    def of(cls, study: Study, folder: OutputFolder, *, rebuilt: bool) -> "Report":
+        assert folder.manifest
+        summary = Summary(**folder.manifest.summary)
+        files = {name: content for name in (RESULTS, MARKS, _PAGE) if (content := folder.read(name))}
+        return cls(folder.path, rebuilt, tuple(summary.warnings), tuple(summary.challenged), study, files)
+
+    @property
+    def results(self) -> Results:
+        """Every statistic, as in `results.json`."""
+        return self._exhibits.results
+
+    @property
+    def numbers(self) -> dict[str, str]:
+        """The headline numbers as written, by the names that `numbers.tex` and templates use."""
+        return dict(self._exhibits.numbers)
+
+    @cached_property
+    def tables(self) -> dict[str, "pl.DataFrame"]:
+        import polars as pl
+
+        return {
+            name: pl.DataFrame(table.records, strict=False) for name, table in self._exhibits.tables.items()
+        }
+
+    @cached_property
+    def figures(self) -> dict[str, "Figure"]:
+        from reportgen.drawing import style_of
+        from reportgen.present.draw import draw
+
+        style = style_of(self._study.output)
+        return {name: draw(chart, style) for name, chart in self._exhibits.charts.items()}
+
+    @cached_property
+    def _exhibits(self) -> "Exhibits":
+        from reportgen.present.chapter import present
+
+        return present(load_analysis(self._files[RESULTS], self._files[MARKS]), self._study)
+
+    def _repr_html_(self) -> str | None:
+        if _PAGE not in self._files:
+            return None
+        # A frame keeps the page's styles out of the notebook. Its links to "#name" must stay inside it.
+        page = self._files[_PAGE].decode().replace("<head>", '<head><base href="about:srcdoc">', 1)
+        return f'<iframe title="Report" style="width:100%;height:50em;border:0" srcdoc="{html.escape(page)}"></iframe>'

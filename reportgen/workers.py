@@ -1,0 +1,55 @@
+"""Worker processes that start at once and never outlive their parent."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def workers(count: int) -> Iterator[Executor]:
+    """A pool of `count` processes; with none, work is done as it is submitted."""
+    pool = _pool(count) if count else _InPlace()
+    try:
+        yield pool
+    finally:
+        pool.shutdown(**{"cancel_futures": True} if isinstance(pool, ProcessPoolExecutor) else {})
+
+
+def die_with_parent(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C is the parent's to report
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _pool(count: int) -> Executor:
+    if sys.platform == "linux":
+        # A fork inherits the parent's imports, which are most of a small report's time.
+        return ProcessPoolExecutor(
+            count, multiprocessing.get_context("fork"), die_with_parent, (os.getpid(),)
+        )
+    # Elsewhere a fork is unsafe, and loky, unlike a spawn, does not run the caller's script again.
+    from joblib.externals import loky
+
+    return loky.ProcessPoolExecutor(count, initializer=die_with_parent, initargs=(os.getpid(),))
+
+
+class _InPlace(Executor):
+    def submit(self, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(work(*args, **kwargs))
+        return future
