@@ -121,7 +121,7 @@ def _level_depth(labels: Sequence[str], length: float, style: Style) -> float:
 
 def _cell_height(curve: Curve, length: float, style: Style) -> float:
     lines = sum(_line_count(text, length - 12, style) for text in (curve.x_axis, curve.note, curve.title))
-    return 118 + lines * _line(style) + _level_depth(levels(curve.grid), length, style)
+    return 122 + lines * _line(style) + _level_depth(levels(curve.grid), length, style)
 
 
 def _curve(chart: Curve, style: Style) -> tuple[bool, float]:
@@ -169,4 +169,5 @@ def _heatmap(chart: Heatmap, style: Style) -> tuple[bool, float]:
         return False, _PLOT
     lines = max((_line_count(row, ROW_LABEL_SHARE * style.page * 72, style) for row in rows), default=1)
     body = max(150.0, len(rows) * lines * _line(style))
-    return True, min(_TALLEST, _AXIS + body + _level_depth(columns, length(style.page), style))
+    airy = _AXIS + body + _level_depth(columns, length(style.page), style)
+    return True, min(_TALLEST, max(0.9 * airy, min(airy, _USUAL_TALLEST)))

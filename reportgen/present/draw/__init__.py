@@ -23,7 +23,7 @@ def draw(chart: Chart, style: Style) -> "Figure":
     with own_settings():
         from reportgen.present.draw.kinds import compose
 
-        return compose(chart, style).figure
+        return compose(chart, style, editable=True).figure
 
 
 def export(chart: Chart, style: Style, formats: Iterable[FigureFormat]) -> Exported:
@@ -32,7 +32,7 @@ def export(chart: Chart, style: Style, formats: Iterable[FigureFormat]) -> Expor
         from reportgen.present.draw.files import file_bytes
         from reportgen.present.draw.kinds import compose
 
-        sheet = compose(chart, style)
+        sheet = compose(chart, style, editable=False)
         files = {kind: file_bytes(sheet.figure, kind, style) for kind in formats}
     return Exported(files, missing_glyphs("".join(sheet.pen.characters), style))
 

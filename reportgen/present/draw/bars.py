@@ -1,7 +1,7 @@
 """Signed horizontal bars."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import isfinite
 
 from matplotlib.axes import Axes
@@ -9,36 +9,44 @@ from matplotlib.collections import PolyCollection
 
 from reportgen.present.charts import Bar, Bars
 from reportgen.present.draw import looks
+from reportgen.present.draw.fonts import printable
+from reportgen.present.draw.frame import add_axes, fit
+from reportgen.present.draw.key import Entry, Key
+from reportgen.present.draw.looks import INK, RULE
 from reportgen.present.draw.pen import Pen
 from reportgen.present.draw.rulers import GAP, TICK, Ruler, number_ruler
-from reportgen.present.draw.settings import INK, RULE
-from reportgen.present.draw.sheet import Entry, Sheet, fit
+from reportgen.present.draw.sheet import END, MIDDLE, START, Sheet, strokes
 from reportgen.present.draw.ticks import Span, Tick, span_of
 from reportgen.present.sizes import BAR_LABEL_SHARE, MOST_LINES, series_shown
 
 
 def draw_bars(sheet: Sheet, chart: Bars) -> None:
     pen, size = sheet.pen, sheet.pen.style.title_size
-    key = [Entry(name, looks.fill(chart.series.index(name))) for name in series_shown(chart)]
+    entries = [Entry(name, looks.fill(chart.series.index(name))) for name in series_shown(chart)]
+    key = Key(sheet, sheet.room, entries)
     # The title may run under the labels, which often leave the bars less than half of the width.
     title = pen.wrap(chart.axis, sheet.room.width, size=size)
-    room = sheet.under_key(sheet.room, key).above(pen.height(title, size) + GAP)
+    room = key.room_left.above(pen.height(title, size) + GAP)
     widest = min(BAR_LABEL_SHARE * sheet.width, sheet.width - 95)
     box, x, y = fit(
         room,
         lambda length: number_ruler(pen, _span(pen, chart.bars, length), "", length),
         lambda length: _rows(pen, [bar.label for bar in chart.bars], length, widest),
     )
-    sheet.key(sheet.room, key, box)
+    key.draw(box)
     middle = min(box.left + box.width / 2, room.right - pen.width(title, size) / 2)
-    sheet.write(middle, box.bottom - x.depth - GAP, title, size, ha="center", va="top")
-    axes = sheet.axes(box, x, y)
-    axes.spines["left"].set_visible(False)
-    _marks(sheet, axes, chart, [tick.at for tick in y.ticks], y.span.low)
+    sheet.write(middle, box.bottom - x.depth - GAP, title, size, along=MIDDLE)
+    rows = [tick.at for tick in y.ticks]
+    _marks(add_axes(sheet, box, x, y), chart, rows, y.span.low, pen.line)
+    for bar, row in zip(chart.bars, rows, strict=True):
+        end, along = box.left + x.span.share(_end(bar)) * box.width, END if bar.value < 0 else START
+        sheet.write(
+            end + (-GAP if along else GAP), box.top - row, printable(bar.text), along=along, down=MIDDLE
+        )
 
 
-def _marks(sheet: Sheet, axes: Axes, chart: Bars, rows: Sequence[float], length: float) -> None:
-    half = min(0.36 * length / max(1, len(rows)), 0.62 * sheet.pen.line)
+def _marks(axes: Axes, chart: Bars, rows: Sequence[float], length: float, line: float) -> None:
+    half = min(0.62 * line, 0.38 * min((b - a for a, b in pairwise(rows)), default=length))
     placed = list(zip(chart.bars, rows, strict=True))
     for series in dict.fromkeys(bar.series for bar in chart.bars):
         shapes = [
@@ -48,18 +56,13 @@ def _marks(sheet: Sheet, axes: Axes, chart: Bars, rows: Sequence[float], length:
         ]
         look = looks.fill(chart.series.index(series) if series in chart.series else 0)
         axes.add_collection(PolyCollection(shapes, **look), autolim=False)
-    sheet.strokes(axes, [[(0, 0), (0, length)]], color=INK, linewidth=RULE)
+    axes.add_artist(strokes([[(0, 0), (0, length)]], color=INK, linewidth=RULE, clip_on=False))
     whiskers = []
     for bar, y in placed:
         if bar.interval:
             whiskers.append([(end, y) for end in bar.interval])
             whiskers += [[(end, y - half / 2), (end, y + half / 2)] for end in bar.interval]
-        text, leftwards = sheet.pen.wrap(bar.text, sheet.width, 1), bar.value < 0
-        place = {"transform": sheet.shifted(axes, -GAP if leftwards else GAP), "va": "center"}
-        axes.text(
-            _end(bar), y, text, ha="right" if leftwards else "left", **place, **sheet.pen.properties(text)
-        )
-    sheet.strokes(axes, whiskers, color=INK, linewidth=0.7)
+    axes.add_artist(strokes(whiskers, color=INK, linewidth=0.7))
 
 
 def _end(bar: Bar) -> float:
@@ -71,7 +74,7 @@ def _end(bar: Bar) -> float:
 def _span(pen: Pen, bars: Sequence[Bar], length: float) -> Span:
     """The least range that holds the bars and the text at their ends."""
     span = data = span_of([0.0], [bar.value for bar in bars], *(bar.interval or () for bar in bars))
-    shares = [min(0.4, (pen.width(pen.wrap(bar.text, 200, 1)) + 2 * GAP) / length) for bar in bars]
+    shares = [min(0.4, (pen.width(printable(bar.text)) + 2 * GAP) / length) for bar in bars]
     for _ in range(12):  # a wider range widens the text in turn, by less each time
         extent = span.high - span.low
         tips = [
@@ -92,6 +95,8 @@ def _rows(pen: Pen, labels: Sequence[str], length: float, widest: float) -> Rule
         whole = "".join(texts).count("…") == "".join(labels).count("…")
         if sum(heights) + len(labels) <= length and (whole or room > widest):
             break
+    if len(labels) * (max(heights, default=0) + 1) <= length:
+        heights = [0.0] * len(labels)  # there is room to space the bars evenly
     spare = (length - 2 - sum(heights)) / max(1, len(labels))
     bottoms = accumulate(height + spare for height in heights)
     ticks = [

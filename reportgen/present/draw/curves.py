@@ -13,8 +13,10 @@ from matplotlib.patches import Polygon
 
 from reportgen.present.charts import Curve, Panel
 from reportgen.present.draw import looks
+from reportgen.present.draw.frame import add_axes, fill_room, fit
+from reportgen.present.draw.key import Entry, Key
 from reportgen.present.draw.rulers import GAP, Ruler, column_ruler, number_ruler
-from reportgen.present.draw.sheet import Box, Entry, Sheet, fit
+from reportgen.present.draw.sheet import END, MIDDLE, Box, Sheet, strokes
 from reportgen.present.draw.ticks import Span, span_of
 from reportgen.present.sizes import PanelRow, levels, panel_rows
 
@@ -24,7 +26,7 @@ _LOCAL: dict[str, Any] = {"color": looks.ORANGE, "linewidth": 1.4, "linestyle": 
 _POINT: dict[str, Any] = {"marker": "o", "linestyle": "none"}
 _FEW = 12  # grid values, up to which each is marked
 _RUG = 0.04  # of the axes' height
-_BETWEEN = 7.0  # points between the cells of a panel
+_BETWEEN = 9.0  # points between the cells of a panel
 
 
 def draw_curve(sheet: Sheet, curve: Curve) -> None:
@@ -33,28 +35,28 @@ def draw_curve(sheet: Sheet, curve: Curve) -> None:
         pen.wrap(curve.title or "", sheet.room.width, 2, size),
         pen.wrap(curve.note or "", sheet.room.width),
     )
-    sheet.write(sheet.width / 2, sheet.room.top, title, size, ha="center", va="top")
-    sheet.write(sheet.room.right, sheet.room.bottom, note, ha="right", va="bottom", color=looks.NOTE)
+    sheet.write(sheet.width / 2, sheet.room.top, title, size, along=MIDDLE)
+    sheet.write(sheet.room.right, sheet.room.bottom, note, along=END, down=END, colour=looks.NOTE)
     room = sheet.room.below(pen.height(title, size)).above(pen.height(note))
     y_for = partial(number_ruler, pen, _y_span([curve]), curve.y_axis, vertical=True)
     x_for = partial(_x_ruler, sheet, curve, max(42, room.height - 135))
-    _marks(sheet, sheet.plot(room, x_for, y_for, _key([curve])), curve)
+    _marks(fill_room(sheet, room, x_for, y_for, _key([curve])), curve)
 
 
 def draw_panel(sheet: Sheet, panel: Panel) -> None:
-    key, span = _key(panel.curves), _y_span(panel.curves)
-    room, rows = sheet.under_key(sheet.room, key), panel_rows(panel, sheet.pen.style)
+    key, span = Key(sheet, sheet.room, _key(panel.curves)), _y_span(panel.curves)
+    room, rows = key.room_left, panel_rows(panel, sheet.pen.style)
     # One ruler for every row, so that ticks and title are the same throughout.
     y = number_ruler(sheet.pen, span, "", 85, vertical=True)
     size = sheet.pen.style.title_size
     title = sheet.pen.wrap(panel.curves[0].y_axis, room.height, size=size)
-    sheet.write(room.left, (room.top + room.bottom) / 2, title, size, rotation=90, va="center", ma="center")
+    sheet.write(room.left, (room.top + room.bottom) / 2, title, size, along=MIDDLE, turned=True)
     room = replace(room, left=room.left + sheet.pen.height(title, size) + GAP + y.depth)
-    sheet.key(sheet.room, key, room)
+    key.draw(room)
     top, first, scale = room.top, 0, room.height / sum(row.height for row in rows)
     for row in rows:
         bottom = top - row.height * scale
-        _draw_row(sheet, row, replace(room, top=top - 2, bottom=bottom), y, ascii_lowercase[first:])
+        _draw_row(sheet, row, replace(room, top=top - 4, bottom=bottom), y, ascii_lowercase[first:])
         top, first = bottom, first + len(row.curves)
 
 
@@ -74,11 +76,11 @@ def _draw_row(sheet: Sheet, row: PanelRow, room: Box, y: Ruler, letters: str) ->
     bottom = max(box.bottom for box, _, _ in fitted)
     for at, (curve, (box, x, _)) in enumerate(zip(row.curves, fitted, strict=True)):
         box = replace(box, bottom=bottom, left=box.left if at else room.left)
-        _marks(sheet, sheet.axes(box, x, bare if at else y), curve)
+        _marks(add_axes(sheet, box, x, bare if at else y), curve)
         left = room.left + at * (width + _BETWEEN)
-        sheet.write(left, room.top, letters[at], size, va="top", fontweight="bold")
-        sheet.write(left + 1.4 * size, room.top - 1, titles[at], va="top")
-        sheet.write(left + width / 2, bottom - x.depth, notes[at], ha="center", va="top", color=looks.NOTE)
+        sheet.write(left, room.top, letters[at], size, bold=True)
+        sheet.write(left + 1.4 * size, room.top - 1, titles[at])
+        sheet.write(left + width / 2, bottom - x.depth, notes[at], along=MIDDLE, colour=looks.NOTE)
 
 
 def _key(curves: Sequence[Curve]) -> list[Entry]:
@@ -104,28 +106,28 @@ def _x_ruler(sheet: Sheet, curve: Curve, room: float, length: float) -> Ruler:
     return number_ruler(sheet.pen, span, curve.x_axis, length)
 
 
-def _marks(sheet: Sheet, axes: Axes, curve: Curve) -> None:
+def _marks(axes: Axes, curve: Curve) -> None:
     low, high = np.subtract(curve.mean, curve.spread), np.add(curve.mean, curve.spread)
     if curve.zero_line:
-        sheet.strokes(
-            axes, [[(end, 0) for end in axes.get_xlim()]], color=looks.GREY, linewidth=0.5, zorder=2.1
-        )
+        axes.axhline(0, color=looks.GREY, linewidth=0.5, zorder=2.1)
     if levels(curve.grid):
         x, look = np.arange(len(curve.grid), dtype=float), _MEAN | _POINT
-        _level_marks(sheet, axes, curve, low, high)
+        _level_marks(axes, curve, low, high)
     else:
         x = np.array(curve.grid, dtype=float)
         look = _MEAN | ({"marker": "o"} if len(x) <= _FEW else {})
         axes.add_artist(Polygon(np.c_[np.r_[x, x[::-1]], np.r_[low, high[::-1]]], **_BAND))
-        sheet.strokes(axes, [np.c_[x, row] for row in curve.individual], color=looks.ROWS, linewidth=0.35)
+        axes.add_artist(
+            strokes([np.c_[x, row] for row in curve.individual], color=looks.ROWS, linewidth=0.35)
+        )
         rug = [[(at, 0), (at, _RUG)] for at in sorted(set(curve.rug))]
-        sheet.strokes(axes, rug, color=looks.NOTE, linewidth=0.4, transform=axes.get_xaxis_transform())
+        axes.add_artist(strokes(rug, color=looks.BLUE, linewidth=0.45, transform=axes.get_xaxis_transform()))
     axes.plot(x, curve.mean, label="Mean", zorder=3, **look)
     if curve.local_effect is not None:
         axes.plot(x, curve.local_effect, label="Local effect", zorder=4, **_LOCAL)
 
 
-def _level_marks(sheet: Sheet, axes: Axes, curve: Curve, low: Any, high: Any) -> None:
+def _level_marks(axes: Axes, curve: Curve, low: Any, high: Any) -> None:
     """Levels have no order to draw a line along: each has a box, a dash for each row, and its count below."""
     half = min(0.3, 0.06 * len(curve.grid))
 
@@ -135,7 +137,7 @@ def _level_marks(sheet: Sheet, axes: Axes, curve: Curve, low: Any, high: Any) ->
 
     axes.add_collection(PolyCollection(boxes(low, high), **_BAND), autolim=False)
     dashes = [[(x - half / 2, y), (x + half / 2, y)] for row in curve.individual for x, y in enumerate(row)]
-    sheet.strokes(axes, dashes, color=looks.ROWS, linewidth=0.4)
+    axes.add_artist(strokes(dashes, color=looks.ROWS, linewidth=0.4))
     if any(curve.rug):
         counts = boxes(np.zeros(len(curve.rug)), np.divide(curve.rug, max(curve.rug)) * 1.6 * _RUG)
         look: dict[str, Any] = {"facecolor": looks.GREY, "edgecolor": "none"}

@@ -16,18 +16,25 @@ from fontTools.pens.cu2quPen import Cu2QuPen
 from fontTools.pens.recordingPen import DecomposingRecordingPen
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from fontTools.ttLib import TTFont
-from matplotlib.backends import _backend_pdf_ps
-from matplotlib.font_manager import FontPath
+from fontTools.ttLib.tables._g_l_y_f import Glyph
+from matplotlib.backends import _backend_pdf_ps, backend_ps
+from matplotlib.font_manager import FontPath, get_font
 
 
 @contextmanager
 def truetype_subsets() -> Iterator[None]:
-    original = _backend_pdf_ps.get_glyphs_subset
-    _backend_pdf_ps.get_glyphs_subset = _subset
+    originals = _backend_pdf_ps.get_glyphs_subset, backend_ps._bounds  # type: ignore[attr-defined]
+    _backend_pdf_ps.get_glyphs_subset, backend_ps._bounds = _subset, _bounds  # type: ignore[attr-defined, assignment]
     try:
         yield
     finally:
-        _backend_pdf_ps.get_glyphs_subset = original
+        _backend_pdf_ps.get_glyphs_subset, backend_ps._bounds = originals  # type: ignore[attr-defined]
+
+
+def _bounds(font: TTFont) -> tuple[int, int, int, int]:
+    """matplotlib would trace every glyph of the font to find these."""
+    head = font["head"]
+    return head.xMin, head.yMin, head.xMax, head.yMax
 
 
 @cache
@@ -37,24 +44,34 @@ def outlines(path: FontPath) -> tuple[TTFont, Any]:
 
 
 @cache
-def _glyph(path: FontPath, name: str) -> Any:
+def _glyph(path: FontPath, index: int) -> tuple[Glyph, bytes, int]:
+    """A glyph as a TrueType outline, the same compiled, and its advance."""
     font, glyphs = outlines(path)
-    glyphs[name].draw(recording := DecomposingRecordingPen(glyphs))
+    source = glyphs[font.getGlyphName(index)]
+    source.draw(recording := DecomposingRecordingPen(glyphs))
     recording.replay(Cu2QuPen(pen := TTGlyphPen(None), max_err=1, reverse_direction="glyf" not in font))
-    return pen.glyph()
+    glyph = pen.glyph()
+    glyph.recalcBounds(None)
+    return glyph, glyph.compile(None), source.width
 
 
 @contextmanager
 def _subset(path: FontPath, indices: Iterable[int]) -> Iterator[SimpleNamespace]:
-    font, glyphs = outlines(path)
-    names = {index: font.getGlyphName(index) for index in sorted({0, *indices})}
+    font, kept = outlines(path)[0], sorted({0, *indices})
+    # EPS calls for each glyph by matplotlib's name for it.
+    parts = {
+        get_font(path).get_glyph_name(index) if index else ".notdef": _glyph(path, index) for index in kept
+    }
     builder = FontBuilder(font["head"].unitsPerEm)
     builder.updateHead(created=font["head"].created, modified=font["head"].modified)
-    builder.setupGlyphOrder(list(names.values()))
-    builder.setupGlyf({name: _glyph(path, name) for name in names.values()})
-    builder.setupHorizontalMetrics(
-        {name: (glyphs[name].width, _glyph(path, name).xMin) for name in names.values()}
-    )
+    builder.setupGlyphOrder(list(parts))
+    builder.setupGlyf({name: glyph for name, (glyph, _, _) in parts.items()}, calcGlyphBounds=False)
+    builder.setupHorizontalMetrics({name: (width, glyph.xMin) for name, (glyph, _, width) in parts.items()})
     builder.setupHorizontalHeader(ascent=font["hhea"].ascent, descent=font["hhea"].descent)
     builder.setupPost(keepGlyphNames=False)
-    yield SimpleNamespace(font=builder.font, glyph_index_map={old: new for new, old in enumerate(names)})
+    # Take the totals from the outlines now, so that saving has only compiled glyphs to join.
+    for table in ("maxp", "hhea"):
+        builder.font[table].recalc(builder.font)
+    builder.font["glyf"].glyphs = {name: Glyph(data) for name, (_, data, _) in parts.items()}
+    builder.font.recalcBBoxes = False
+    yield SimpleNamespace(font=builder.font, glyph_index_map={old: new for new, old in enumerate(kept)})

@@ -1,6 +1,8 @@
 """A figure as the bytes of a file."""
 
 import re
+import struct
+import zlib
 from io import BytesIO
 from typing import Any
 
@@ -8,7 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_pdf import FigureCanvasPdf
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from reportgen.present.charts import FigureFormat
 from reportgen.present.draw.embedding import truetype_subsets
@@ -40,11 +42,10 @@ def file_bytes(figure: Figure, kind: FigureFormat, style: Style) -> bytes:
         case "svg":
             FigureCanvasSVG(figure).print_svg(file, metadata={"Date": None})
         case "png":
-            _pixels(figure, style.png_dpi).save(file, "png", dpi=(style.png_dpi,) * 2, compress_level=1)
+            return _png(_pixels(figure, style.png_dpi), style.png_dpi)
         case "tiff":
-            _pixels(figure, style.tiff_dpi).save(
-                file, "tiff", dpi=(style.tiff_dpi,) * 2, compression="tiff_lzw"
-            )
+            image = _pixels(figure, style.tiff_dpi)
+            image.save(file, "tiff", dpi=(style.tiff_dpi, style.tiff_dpi), compression="tiff_lzw")
         case "eps":
             figure.savefig(file, format="eps")
             return re.sub(rb"%%CreationDate: .*\n", b"", file.getvalue(), count=1)
@@ -58,3 +59,15 @@ def _pixels(figure: Figure, dpi: int) -> Image.Image:
     canvas.draw()
     pixels = canvas.buffer_rgba()
     return Image.frombytes("RGB", (pixels.shape[1], pixels.shape[0]), pixels, "raw", "RGBX")
+
+
+def _png(image: Image.Image, dpi: int) -> bytes:
+    """Pillow would try every filter on every row, which more than doubles the time and gains nothing."""
+    rows = image.tobytes("raw", "RGB", 3 * image.width + 1)  # each ends in a zero: no filter on the next
+    file = BytesIO()
+    file.write(b"\x89PNG\r\n\x1a\n")
+    PngImagePlugin.putchunk(file, b"IHDR", struct.pack(">2I5B", *image.size, 8, 2, 0, 0, 0))
+    PngImagePlugin.putchunk(file, b"pHYs", struct.pack(">2IB", *[round(dpi / 0.0254)] * 2, 1))
+    PngImagePlugin.putchunk(file, b"IDAT", zlib.compress(b"\0" + memoryview(rows)[:-1], 1))
+    PngImagePlugin.putchunk(file, b"IEND")
+    return file.getvalue()

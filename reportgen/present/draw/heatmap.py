@@ -11,8 +11,10 @@ from matplotlib.path import Path
 
 from reportgen.present.charts import Heatmap
 from reportgen.present.draw import looks
+from reportgen.present.draw.frame import add_axes, fit
+from reportgen.present.draw.key import Entry, Key
 from reportgen.present.draw.rulers import Ruler, column_ruler, number_ruler, row_ruler
-from reportgen.present.draw.sheet import Entry, Sheet, fit
+from reportgen.present.draw.sheet import Sheet
 from reportgen.present.draw.ticks import Span, span_of
 from reportgen.present.sizes import ROW_LABEL_SHARE, levels
 
@@ -24,12 +26,12 @@ _EMPTY: dict[str, Any] = {"marker": "x", "linestyle": "none", "color": looks.GRE
 def draw_heatmap(sheet: Sheet, chart: Heatmap) -> None:
     pen, values = sheet.pen, np.array(chart.values, dtype=float)
     colours, empty = span_of(values), ~np.isfinite(values)
-    key = [Entry("Empty cell", _EMPTY | {"markersize": 3})] if empty.any() else []
+    key = Key(sheet, sheet.room, [Entry("Empty cell", _EMPTY | {"markersize": 3})] if empty.any() else [])
     (xs, x_edges, x_span), (ys, y_edges, y_span) = (
         _cells(chart.x, chart.log[0]),
         _cells(chart.y, chart.log[1]),
     )
-    room = sheet.under_key(sheet.room, key).below(0 if key else pen.line / 2)
+    room = key.room_left.below(0 if empty.any() else pen.line * 0.8)  # for the scale's top label
 
     def x_for(length: float) -> Ruler:
         if labels := levels(chart.x):
@@ -46,8 +48,8 @@ def draw_heatmap(sheet: Sheet, chart: Heatmap) -> None:
         pen, colours, chart.colour_axis, fit(room, x_for, y_for)[0].height - 12, vertical=True
     )
     box, x, y = fit(replace(room, right=room.right - _SCALE_GAP - _SCALE_WIDTH - scale.depth), x_for, y_for)
-    sheet.key(sheet.room, key, box)
-    axes = sheet.axes(box, x, y)
+    key.draw(box)
+    axes = add_axes(sheet, box, x, y, boxed=True)
     _paint(axes, x_edges, y_edges, values, colours)
     rows, columns = np.nonzero(empty)
     axes.plot(
@@ -56,7 +58,7 @@ def draw_heatmap(sheet: Sheet, chart: Heatmap) -> None:
 
     bar = replace(box, left=box.right + _SCALE_GAP, right=box.right + _SCALE_GAP + _SCALE_WIDTH)
     steps = np.linspace(colours.low, colours.high, _SHADES + 1)
-    axes = sheet.axes(bar, Ruler(Span(0, 1), (), 0, "", 0), scale, "right")
+    axes = add_axes(sheet, bar, Ruler(Span(0, 1), (), 0, "", 0), scale, "right", boxed=True)
     _paint(axes, np.array([0, 1]), steps, (steps[:-1, None] + steps[1:, None]) / 2, colours)
 
 
@@ -74,7 +76,7 @@ def _cells(grid: Any, log: bool) -> tuple[np.ndarray, np.ndarray, Span]:
 
 
 def _paint(axes: Axes, x: np.ndarray, y: np.ndarray, values: np.ndarray, span: Span) -> None:
-    """One path for each shade: it stays sharp, unlike an image, and is far smaller than a path for each cell."""
+    """One path for each shade: sharp, unlike an image, and far smaller than a path for each cell."""
     shades = np.minimum(np.floor((values - span.low) / (span.high - span.low) * _SHADES), _SHADES - 1)
     used, paths = np.unique(shades[np.isfinite(values)]), []
     for shade in used:
@@ -86,4 +88,3 @@ def _paint(axes: Axes, x: np.ndarray, y: np.ndarray, values: np.ndarray, span: S
     axes.add_collection(
         PathCollection(paths, facecolors=colours, edgecolors=colours, linewidths=0.25), autolim=False
     )
-    axes.spines[:].set_visible(True)

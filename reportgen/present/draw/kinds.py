@@ -22,7 +22,7 @@ _DRAWERS: dict[type, Callable[[Sheet, Any], None]] = {
 }
 
 
-def compose(chart: Chart, style: Style) -> Sheet:
-    sheet = Sheet(figure_size(chart, style), style)
+def compose(chart: Chart, style: Style, *, editable: bool) -> Sheet:
+    sheet = Sheet(figure_size(chart, style), style, editable=editable)
     _DRAWERS[type(chart)](sheet, chart)
     return sheet

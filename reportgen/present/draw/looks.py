@@ -6,8 +6,8 @@ None is transparent, because EPS has no transparency.
 
 from typing import Any
 
-from reportgen.present.draw.settings import INK
-
+INK = "black"
+RULE = 0.6  # the width of an axis, in points
 BLUE, ORANGE, WINE, GREY = "#1f5f9f", "#d98200", "#5c1238", "#777777"
 BAND, ROWS, NOTE = "#d9e7f5", "#a9b4c0", "#555555"
 

@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_right
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
-from matplotlib.font_manager import get_font
+from matplotlib.font_manager import FontProperties, get_font
 from matplotlib.ft2font import LoadFlags
 
 from reportgen.present.draw import fonts
@@ -25,15 +26,15 @@ class Pen:
         self.line = style.text_size * LEADING
         self.characters: set[str] = set()
 
-    def properties(self, text: str, size: float | None = None) -> dict[str, Any]:
-        """The keywords with which matplotlib draws `text` as it was measured."""
+    def font(self, text: str, size: float, *, bold: bool = False) -> FontProperties:
         self.characters.update(text)
         families = fonts.families_for(text.replace("\n", ""), self.family)
-        return {
-            "fontfamily": list(families),
-            "fontsize": size or self.style.text_size,
-            "linespacing": LEADING / _natural_leading(self.family),
-        }
+        return FontProperties(family=list(families), size=size, weight="bold" if bold else "normal")
+
+    def text_look(self, text: str, size: float) -> dict[str, Any]:
+        """The keywords with which a matplotlib Text takes the room that was measured."""
+        spacing = LEADING / _natural_leading(self.family)
+        return {"fontproperties": self.font(text, size), "linespacing": spacing, "parse_math": False}
 
     def width(self, text: str, size: float | None = None) -> float:
         return max(_ems(line, self.family) for line in text.split("\n")) * (size or self.style.text_size)
@@ -65,8 +66,12 @@ class Pen:
             return self.width(text[:end].rstrip(), size)
 
         ends = [piece.end() for piece in _PIECES.finditer(text)]
-        if fitting := bisect_right(ends, room, key=width_to):
-            return ends[fitting - 1]
+        if fitting := ends[: bisect_right(ends, room, key=width_to)]:
+            # Where one more line is enough, break outside brackets.
+            last = takewhile(lambda end: self.width(text[end:], size) <= room, reversed(fitting))
+            return min(
+                last, key=lambda end: text.count("(", 0, end) - text.count(")", 0, end), default=fitting[-1]
+            )
         return max(1, bisect_right(range(1, len(text)), room, key=width_to))
 
     def _shortened(self, text: str, room: float, size: float | None) -> str:

@@ -5,22 +5,24 @@ from typing import Any
 
 from reportgen.present.charts import Lines, Scatter
 from reportgen.present.draw import looks
+from reportgen.present.draw.frame import fill_room
+from reportgen.present.draw.key import Entry
 from reportgen.present.draw.rulers import number_ruler
-from reportgen.present.draw.settings import INK
-from reportgen.present.draw.sheet import Entry, Sheet
+from reportgen.present.draw.sheet import Sheet
 from reportgen.present.draw.ticks import span_of
 
 _RING: dict[str, Any] = {"marker": "o", "linestyle": "none", "markerfacecolor": "none"}
-_MARKED = _RING | {"color": INK, "markersize": 7.5, "markeredgewidth": 0.9}
+_MARKED = _RING | {"color": looks.INK, "markersize": 7.5, "markeredgewidth": 0.9}
 _FEW = 30  # points of a line, up to which each is marked
 
 
 def draw_scatter(sheet: Sheet, chart: Scatter) -> None:
     span = span_of(chart.x, chart.y).padded()
-    axes = sheet.plot(
+    axes = fill_room(
+        sheet,
         sheet.room,
-        partial(number_ruler, sheet.pen, span, chart.x_axis, most=6),
-        partial(number_ruler, sheet.pen, span, chart.y_axis, most=6, vertical=True),
+        partial(number_ruler, sheet.pen, span, chart.x_axis, most=7),
+        partial(number_ruler, sheet.pen, span, chart.y_axis, most=7, vertical=True),
         [Entry("Perfect agreement", looks.REFERENCE)],
     )
     # Rings, unlike dots, show where points pile up without being transparent.
@@ -41,7 +43,8 @@ def draw_lines(sheet: Sheet, chart: Lines) -> None:
         xs.append(chart.marked[1:2])
         ys.append(chart.marked[2:])
     x_span, y_span = span_of(*xs, whole=True).padded(), span_of(*ys, log=chart.log_y).padded(0.06, 0.06)
-    axes = sheet.plot(
+    axes = fill_room(
+        sheet,
         sheet.room,
         partial(number_ruler, sheet.pen, x_span, chart.x_axis),
         partial(number_ruler, sheet.pen, y_span, chart.y_axis, vertical=True),

@@ -11,7 +11,7 @@ from reportgen.present.sizes import MOST_LINES
 
 TICK = 2.5
 GAP = 2.5
-RAISE = 0.4  # of an exponent, in ems
+RAISE = 0.36  # of an exponent, in ems
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,10 @@ def number_ruler(
     def tick_height(tick: Tick) -> float:
         return pen.line + (2 * RAISE * pen.style.text_size if tick.exponent else 0)
 
-    for ticks in tick_choices(span, min(most, max(5, int(length / (19 if vertical else 26))))):
-        if all(right[0] - left[1] >= (2 if vertical else 6) for left, right in pairwise(extents(ticks))):
+    for ticks in tick_choices(span, min(most, max(6, int(length / (18 if vertical else 24))))):
+        if all(right[0] - left[1] >= (3 if vertical else 7) for left, right in pairwise(extents(ticks))):
             break
-    raised = RAISE * pen.style.text_size if any(tick.exponent for tick in ticks) else 0.0
-    reach = TICK + GAP + (max(tick_width(pen, tick) for tick in ticks) if vertical else pen.line + raised)
+    reach = TICK + GAP + (max(tick_width(pen, tick) for tick in ticks) if vertical else pen.line)
     ends = extents(ticks)
     title, depth = _titled(pen, title, length, reach)
     return Ruler(span, ticks, reach, title, depth, max(0, -ends[0][0]), max(0, ends[-1][1] - length))

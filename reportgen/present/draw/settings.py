@@ -9,9 +9,6 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
-INK = "#1a1a1a"
-RULE = 0.6  # points
-
 _OURS = {
     "pdf.fonttype": 42,
     "ps.fonttype": 42,
@@ -19,19 +16,8 @@ _OURS = {
     "svg.hashsalt": "reportgen",
     "text.parse_math": False,
     "text.hinting": "no_hinting",  # text is then as wide in pixels as it was measured
-    "text.color": INK,
-    "axes.labelcolor": INK,
-    "axes.edgecolor": INK,
-    "axes.linewidth": RULE,
-    "axes.facecolor": "none",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
     "axes.titley": 1.0,  # spares a search for the title's place at each drawing
     "hatch.linewidth": 0.5,
-    "xtick.color": INK,
-    "ytick.color": INK,
-    "xtick.major.width": RULE,
-    "ytick.major.width": RULE,
     "ytick.alignment": "center",
 }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import product
 from math import ceil, floor, log10
 
 import numpy as np
@@ -55,12 +56,14 @@ def tick_choices(span: Span, most: int) -> Iterator[list[Tick]]:
     for values in _log_values(span) if span.log else ():
         if 2 <= len(values) <= most:
             yield _printed(values, log=True)
-    last: list[Decimal] = []
+    fewest: list[Decimal] = []
     for values in _linear_values(span):
-        if len(values) <= most or len(last) > most > 1 >= len(values):
-            yield _printed(values if len(values) > 1 or not last else last[:: len(last) - 1], log=False)
-        last = values
-    yield _printed(last[:1], log=False)
+        if len(values) >= 2 or not fewest:
+            fewest = values
+            if len(values) <= most:
+                yield _printed(values, log=False)
+    ticks = _printed(fewest, log=False)
+    yield from ([ticks[0], ticks[-1]], ticks[-1:])
 
 
 def _log_values(span: Span) -> Iterator[list[Decimal]]:
@@ -77,7 +80,10 @@ def _log_values(span: Span) -> Iterator[list[Decimal]]:
 def _linear_values(span: Span) -> Iterator[list[Decimal]]:
     finest = floor(log10(span.high - span.low)) - 1
     finest = max(finest, 0) if span.whole else finest
-    for step in (Decimal(digit).scaleb(finest + power) for power in range(3) for digit in (1, 2, 5)):
+    for power, digit in product(range(finest, finest + 3), ("1", "2", "2.5", "5")):
+        step = Decimal(digit).scaleb(power)
+        if span.whole and step != step.to_integral_value():
+            continue
         first, last = ceil(span.low / float(step) - 1e-9), floor(span.high / float(step) + 1e-9)
         if first <= last:
             yield [step * multiple for multiple in range(first, last + 1)]
