@@ -16,7 +16,8 @@ LEADING = 1.15  # a line's height, in ems
 KEY_SYMBOL = 24.0  # a key entry's symbol and gaps
 BAR_LABEL_SHARE = 0.6  # the most of the width that bars' labels take
 ROW_LABEL_SHARE = 0.3  # the same for a heat map's rows
-MOST_LINES = 3  # of one label
+ROW_PITCH = 1.0  # the least height of a heat map's row, in ems
+MOST_LINES = 5  # of one label
 
 _PLOT = 2.3 * 72
 _USUAL_TALLEST = 3.9 * 72  # passed only where labels could not otherwise be whole
@@ -79,7 +80,7 @@ def series_shown(chart: Bars) -> list[str]:
 
 
 def _width(text: str, style: Style) -> float:
-    em = 0.47 if style.fonts == ("STIXGeneral",) else 0.56
+    em = 0.45 if style.fonts == ("STIXGeneral",) else 0.56
     widths = (1.0 if east_asian_width(c) in "WF" else em * (1.35 if c.isupper() else 1) for c in text)
     return style.text_size * sum(widths)
 
@@ -111,12 +112,12 @@ def _level_depth(labels: Sequence[str], length: float, style: Style) -> float:
     """The height that labels along a horizontal axis take beyond one line's."""
     if not labels:
         return 0.0
-    pitch = length / len(labels)
-    if all(_width(word, style) <= pitch - 4 for label in labels for word in label.split()):
+    pitch, longest = length / len(labels), max(_width(label, style) for label in labels)
+    words_fit = all(_width(word, style) <= pitch - 4 for label in labels for word in label.split())
+    if words_fit and 1.3 * longest <= MOST_LINES * (pitch - 4):
         return (max(_line_count(label, pitch - 4, style) for label in labels) - 1) * _line(style)
-    longest = max(_width(label, style) for label in labels)
-    abreast = min(MOST_LINES, max(1, pitch // _line(style) - 1))
-    return min(130.0, max(min(longest, 60.0), 1.15 * longest / abreast)) - _line(style)
+    abreast = min(MOST_LINES, max(1, pitch // _line(style)))
+    return min(130.0, longest, max(60.0, 1.4 * longest / abreast)) - _line(style)
 
 
 def _cell_height(curve: Curve, length: float, style: Style) -> float:
@@ -168,6 +169,6 @@ def _heatmap(chart: Heatmap, style: Style) -> tuple[bool, float]:
     if not chart.wide and fits and len(rows) <= 9 and longest <= ROW_LABEL_SHARE * style.column * 72:
         return False, _PLOT
     lines = max((_line_count(row, ROW_LABEL_SHARE * style.page * 72, style) for row in rows), default=1)
-    body = max(150.0, len(rows) * lines * _line(style))
-    airy = _AXIS + body + _level_depth(columns, length(style.page), style)
-    return True, min(_TALLEST, max(0.9 * airy, min(airy, _USUAL_TALLEST)))
+    body = len(rows) * (lines * _line(style) if lines > 1 else ROW_PITCH * style.text_size)
+    tight = _AXIS + 6 + max(150.0, body) + _level_depth(columns, length(style.page), style)
+    return True, min(_TALLEST, max(tight, min(1.15 * tight, _USUAL_TALLEST)))

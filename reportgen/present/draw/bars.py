@@ -88,7 +88,7 @@ def _rows(pen: Pen, labels: Sequence[str], length: float, widest: float) -> Rule
     """An axis in points from the top, on which each row is as tall as its label."""
     # Prefer labels on one line, then narrow ones; shorten them only when nothing else fits.
     tries = [(0.8 * widest, 1), (0.8 * widest, 2), (widest, 2), (widest, MOST_LINES)]
-    tries += [(1.12 * widest, lines) for lines in (MOST_LINES, 2, 1)]
+    tries += [(1.12 * widest, lines) for lines in range(MOST_LINES, 0, -1)]
     for room, lines in tries:
         texts = [pen.wrap(label, room, lines) for label in labels]
         heights = [pen.height(text or " ") for text in texts]

@@ -23,6 +23,7 @@ from reportgen.present.sizes import PanelRow, levels, panel_rows
 _MEAN: dict[str, Any] = {"color": looks.BLUE, "linewidth": 1.6, "markersize": 4, "markeredgewidth": 0}
 _BAND: dict[str, Any] = {"facecolor": looks.BAND, "edgecolor": "none"}
 _LOCAL: dict[str, Any] = {"color": looks.ORANGE, "linewidth": 1.4, "linestyle": (0, (3, 1.2))}
+_COUNT: dict[str, Any] = {"facecolor": "#999999", "edgecolor": "none"}
 _POINT: dict[str, Any] = {"marker": "o", "linestyle": "none"}
 _FEW = 12  # grid values, up to which each is marked
 _RUG = 0.04  # of the axes' height
@@ -86,6 +87,8 @@ def _draw_row(sheet: Sheet, row: PanelRow, room: Box, y: Ruler, letters: str) ->
 def _key(curves: Sequence[Curve]) -> list[Entry]:
     points = all(levels(curve.grid) for curve in curves)
     key = [Entry("Mean", _MEAN | (_POINT if points else {})), Entry("±1 SD across rows", _BAND)]
+    if any(levels(curve.grid) and any(curve.rug) for curve in curves):
+        key.append(Entry("Row count", _COUNT))
     if any(curve.local_effect is not None for curve in curves):
         key.append(Entry("Local effect", _LOCAL))
     return key
@@ -140,7 +143,5 @@ def _level_marks(axes: Axes, curve: Curve, low: Any, high: Any) -> None:
     axes.add_artist(strokes(dashes, color=looks.ROWS, linewidth=0.4))
     if any(curve.rug):
         counts = boxes(np.zeros(len(curve.rug)), np.divide(curve.rug, max(curve.rug)) * 1.6 * _RUG)
-        look: dict[str, Any] = {"facecolor": looks.GREY, "edgecolor": "none"}
-        axes.add_collection(
-            PolyCollection(counts, transform=axes.get_xaxis_transform(), **look), autolim=False
-        )
+        strip = PolyCollection(counts, transform=axes.get_xaxis_transform(), **_COUNT)
+        axes.add_collection(strip, autolim=False)

@@ -5,7 +5,7 @@ Japanese fonts) as TrueType, which makes an invalid file. It has no public hook 
 is replaced while a figure is saved.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from types import SimpleNamespace
@@ -23,12 +23,12 @@ from matplotlib.font_manager import FontPath, get_font
 
 @contextmanager
 def truetype_subsets() -> Iterator[None]:
-    originals = _backend_pdf_ps.get_glyphs_subset, backend_ps._bounds  # type: ignore[attr-defined]
-    _backend_pdf_ps.get_glyphs_subset, backend_ps._bounds = _subset, _bounds  # type: ignore[attr-defined, assignment]
+    originals = _backend_pdf_ps.get_glyphs_subset, backend_ps._bounds
+    _backend_pdf_ps.get_glyphs_subset, backend_ps._bounds = _subset, _bounds  # type: ignore[assignment]
     try:
         yield
     finally:
-        _backend_pdf_ps.get_glyphs_subset, backend_ps._bounds = originals  # type: ignore[attr-defined]
+        _backend_pdf_ps.get_glyphs_subset, backend_ps._bounds = originals
 
 
 def _bounds(font: TTFont) -> tuple[int, int, int, int]:
@@ -59,9 +59,8 @@ def _glyph(path: FontPath, index: int) -> tuple[Glyph, bytes, int]:
 def _subset(path: FontPath, indices: Iterable[int]) -> Iterator[SimpleNamespace]:
     font, kept = outlines(path)[0], sorted({0, *indices})
     # EPS calls for each glyph by matplotlib's name for it.
-    parts = {
-        get_font(path).get_glyph_name(index) if index else ".notdef": _glyph(path, index) for index in kept
-    }
+    name_of: Callable[[Any], str] = get_font(path).get_glyph_name
+    parts = {name_of(index) if index else ".notdef": _glyph(path, index) for index in kept}
     builder = FontBuilder(font["head"].unitsPerEm)
     builder.updateHead(created=font["head"].created, modified=font["head"].modified)
     builder.setupGlyphOrder(list(parts))

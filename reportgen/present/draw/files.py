@@ -3,11 +3,12 @@
 import re
 import struct
 import zlib
+from contextlib import ExitStack
 from io import BytesIO
 from typing import Any
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.backends.backend_pdf import FigureCanvasPdf
+from matplotlib.backends.backend_pdf import FigureCanvasPdf, PdfPages
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from PIL import Image, PngImagePlugin
@@ -23,9 +24,12 @@ _NOTEBOOK_DPI = 220
 class StyledFigure(Figure):
     """A figure that keeps its settings when the user saves or shows it."""
 
-    def savefig(self, *args: Any, **kwargs: Any) -> None:
-        with own_settings(), truetype_subsets():
-            super().savefig(*args, **kwargs)
+    def savefig(self, fname: Any, **kwargs: Any) -> None:
+        with ExitStack() as stack:
+            if not isinstance(fname, PdfPages):  # it embeds fonts on closing, by the settings in force then
+                stack.enter_context(own_settings())
+                stack.enter_context(truetype_subsets())
+            super().savefig(fname, **kwargs)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         # Without pyplot, nothing has told the notebook how to show a figure.

@@ -61,8 +61,9 @@ def _code_points(family: str) -> frozenset[int]:
     return frozenset(get_font(font_file(family)).get_charmap())
 
 
-def _preference(family: str) -> tuple[bool, bool, bool, str]:
-    return family not in BUNDLED, "Mono" in family, "Sans" not in family, family
+def _preference(family: str) -> tuple[bool, bool, bool, bool, str]:
+    # Of Noto's regional CJK families, JP is the one that fontconfig gives to the report's own text.
+    return family not in BUNDLED, "Mono" in family, "Sans" not in family, "CJK JP" not in family, family
 
 
 @cache

@@ -117,4 +117,5 @@ def _set_axis(sheet: Sheet, axes: Axes, box: Box, ruler: Ruler, side: Side) -> N
     axis.set_ticks([tick.at for tick in ruler.ticks], texts, rotation=90 * ruler.turned, **look)
     look = pen.text_look(ruler.title, pen.style.title_size)
     axis.set_label_text(ruler.title, va="bottom" if side == "left" else "top", **look)
-    axis.set_label_coords(*_beside(box, side, MIDDLE, ruler.reach + GAP), transform=sheet.points)
+    x, y = _beside(box, side, MIDDLE, ruler.reach + GAP)
+    axis.set_label_coords((x - box.left) / box.width, (y - box.bottom) / box.height)

@@ -16,7 +16,7 @@ from reportgen.present.draw.key import Entry, Key
 from reportgen.present.draw.rulers import Ruler, column_ruler, number_ruler, row_ruler
 from reportgen.present.draw.sheet import Sheet
 from reportgen.present.draw.ticks import Span, span_of
-from reportgen.present.sizes import ROW_LABEL_SHARE, levels
+from reportgen.present.sizes import ROW_LABEL_SHARE, ROW_PITCH, levels
 
 _SHADES = 64
 _SCALE_GAP, _SCALE_WIDTH = 6.0, 7.0
@@ -35,7 +35,7 @@ def draw_heatmap(sheet: Sheet, chart: Heatmap) -> None:
 
     def x_for(length: float) -> Ruler:
         if labels := levels(chart.x):
-            body = max(80.0, len(levels(chart.y)) * pen.style.text_size * 1.05)
+            body = max(80.0, len(levels(chart.y)) * pen.style.text_size * ROW_PITCH)
             return column_ruler(pen, labels, chart.x_axis, length, min(140, max(40, room.height - body - 20)))
         return number_ruler(pen, x_span, chart.x_axis, length)
 

@@ -10,6 +10,7 @@ from matplotlib.patches import Rectangle
 from reportgen.present.draw.sheet import Box, Sheet
 from reportgen.present.sizes import KEY_SYMBOL
 
+_MOST_LINES = 8  # shared between the entries
 _SYMBOL = 13.0  # points
 _AFTER_SYMBOL = 3.0
 _AFTER_LABEL = KEY_SYMBOL - _SYMBOL - _AFTER_SYMBOL
@@ -25,8 +26,9 @@ class Key:
     def __init__(self, sheet: Sheet, room: Box, entries: Sequence[Entry]) -> None:
         self._sheet, self._room = sheet, room
         self._rows: list[list[Entry]] = []
+        lines = max(1, _MOST_LINES // max(1, len(entries)))
         for entry in entries:
-            entry = replace(entry, label=sheet.pen.wrap(entry.label, room.width - KEY_SYMBOL))
+            entry = replace(entry, label=sheet.pen.wrap(entry.label, room.width - KEY_SYMBOL, lines))
             if not self._rows or self._width([*self._rows[-1], entry]) > room.width:
                 self._rows.append([])
             self._rows[-1].append(entry)

@@ -42,4 +42,4 @@ class Lettering(Artist):
 
     def get_window_extent(self, renderer: Any = None) -> Bbox:
         """The whole figure, so that `bbox_inches="tight"` keeps the venue's width."""
-        return self.figure.bbox if self.figure else Bbox.null()
+        return Bbox(self.figure.bbox.get_points()) if self.figure else Bbox.null()

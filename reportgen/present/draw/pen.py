@@ -44,7 +44,8 @@ class Pen:
 
     def wrap(self, text: str, room: float, lines: int = MOST_LINES, size: float | None = None) -> str:
         """`text` in at most so many lines. What still has no room is cut from the middle of the last."""
-        rest, done = fonts.printable(text), []
+        rest = fonts.printable(text)
+        done: list[str] = []
         if len(rest) > _LONGEST:
             rest = f"{rest[: _LONGEST // 2]}…{rest[-_LONGEST // 2 :]}"
         while self.width(rest, size) > room and len(rest) > 1:

@@ -12,7 +12,7 @@ from reportgen.present.draw.sheet import Sheet
 from reportgen.present.draw.ticks import span_of
 
 _RING: dict[str, Any] = {"marker": "o", "linestyle": "none", "markerfacecolor": "none"}
-_MARKED = _RING | {"color": looks.INK, "markersize": 7.5, "markeredgewidth": 0.9}
+_MARKED: dict[str, Any] = _RING | {"color": looks.INK, "markersize": 7.5, "markeredgewidth": 0.9}
 _FEW = 30  # points of a line, up to which each is marked
 
 

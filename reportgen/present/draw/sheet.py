@@ -82,4 +82,5 @@ def strokes(lines: Sequence[Any], **look: Any) -> Line2D:
     """Many lines, each of (x, y) points, as one artist."""
     gap = [(np.nan, np.nan)]
     points = np.concatenate([gap, *(part for line in lines for part in (line, gap))])
-    return Line2D(points[:, 0], points[:, 1], **{"solid_capstyle": "butt"} | look)
+    look.setdefault("solid_capstyle", "butt")
+    return Line2D(points[:, 0], points[:, 1], **look)

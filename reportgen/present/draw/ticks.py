@@ -41,7 +41,7 @@ class Span:
 
 def span_of(*values: ArrayLike, log: bool = False, whole: bool = False) -> Span:
     """A range that holds the finite values and is never empty. It is logarithmic only if all are positive."""
-    numbers = np.concatenate([np.ravel(np.asarray(part, dtype=float)) for part in values] or [[]])
+    numbers = np.concatenate([np.ravel(np.asarray(part, dtype=float)) for part in ((), *values)])
     numbers = numbers[np.isfinite(numbers)]
     low, high = (float(numbers.min()), float(numbers.max())) if numbers.size else (0.0, 0.0)
     whole = whole and bool(np.all(numbers == np.round(numbers)))
@@ -85,6 +85,7 @@ def _linear_values(span: Span) -> Iterator[list[Decimal]]:
         if span.whole and step != step.to_integral_value():
             continue
         first, last = ceil(span.low / float(step) - 1e-9), floor(span.high / float(step) + 1e-9)
+        first = max(first, 1) if span.log else first
         if first <= last:
             yield [step * multiple for multiple in range(first, last + 1)]
 
@@ -93,7 +94,7 @@ def _printed(values: Sequence[Decimal], *, log: bool) -> list[Tick]:
     sizes = [abs(value) for value in values if value] or [Decimal(1)]
     digits = max(len(size.normalize().as_tuple().digits) for size in sizes)
     smallest = min(sizes) if log else max(sizes)
-    plain = digits > 5 or (smallest >= Decimal("0.001") and max(sizes) < (10**5 if log else 10**6))
+    plain = digits > 5 or (smallest >= Decimal("0.001") and max(sizes) < (10**5 if log else 10**7))
     grouping = "," if max(sizes) >= 10_000 else ""  # not in years
 
     def tick(value: Decimal) -> Tick:
@@ -101,7 +102,7 @@ def _printed(values: Sequence[Decimal], *, log: bool) -> list[Tick]:
             return Tick(0.0, "0")
         if plain:
             return Tick(float(value), f"{value:{grouping}f}".replace("-", "−"))
-        power = value.adjusted() if log else max(sizes).adjusted()
+        power = value.adjusted()
         factor = f"{value.scaleb(-power).normalize():f}×".replace("-", "−")
         return Tick(
             float(value), "10" if log and factor == "1×" else f"{factor}10", f"{power}".replace("-", "−")
