@@ -1,6 +1,5 @@
 """Where batches run: in this thread, in threads, in worker processes or on a Dask cluster."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,9 +9,11 @@ from typing import Any, Literal, TypeVar
 
 from reportgen.errors import InputError
 from reportgen.models.protocol import Model
+from reportgen.workers import available_cores
 
 Outcome = TypeVar("Outcome")
 
+MOST_THREADS = 6  # for the exact paths, where more would add memory and little speed
 TRIAL_SECONDS = 0.25
 # Worker processes take a second or two to start, which less work than this does not repay.
 WORTH_PROCESSES_SECONDS = 3.0
@@ -36,8 +37,7 @@ class Execution:
 
     @property
     def workers(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return self.jobs if self.jobs > 0 else max(1, cores + 1 + self.jobs)
+        return self.jobs if self.jobs > 0 else max(1, available_cores() + 1 + self.jobs)
 
     def run(
         self, work: Callable[[Model, Any], Outcome], model: Model, batches: Sequence[Any]
@@ -61,7 +61,7 @@ class Execution:
             return
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(self.workers) as pool:
+        with ThreadPoolExecutor(min(self.workers, MOST_THREADS)) as pool:
             yield from pool.map(lambda batch: work(model, batch), batches)
 
     def _predict(self, work: Callable[..., Any], model: Any, batches: Sequence[Any]) -> Any:

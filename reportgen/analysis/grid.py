@@ -15,7 +15,7 @@ def is_whole(values: Floats) -> bool:
 def grid_of(column: Column, points: int | None) -> Floats:
     """Rising values, or positions of the observed levels. With `points` None, every distinct value."""
     ordered = np.sort(column.values[np.isfinite(column.values)])
-    distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
+    distinct = np.concatenate([ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]]])
     if column.levels is not None or points is None or len(distinct) <= points:
         return distinct
     # Reading percentiles off sorted values is several times faster than np.percentile's partitions.

@@ -3,8 +3,6 @@
 import logging
 import os
 import pickle
-import threading
-import time
 from collections.abc import Callable, Generator, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -15,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from reportgen.errors import InputError, ReportgenError
 from reportgen.models.protocol import Model
+from reportgen.workers import die_with_parent
 
 CONNECT_SECONDS = 10
 BATCH_SECONDS = 600  # joblib would wait for ever on a cluster that has lost its last worker
@@ -31,7 +30,9 @@ def in_processes(
     from joblib.externals.loky import BrokenProcessPool
 
     try:
-        with parallel_config("loky", inner_max_num_threads=1, initializer=_die_with, initargs=(os.getpid(),)):
+        with parallel_config(
+            "loky", inner_max_num_threads=1, initializer=die_with_parent, initargs=(os.getpid(),)
+        ):
             parallel = Parallel(workers, return_as="generator", pre_dispatch=pre_dispatch, max_nbytes=None)
         packed = _pack(work, model)
         yield from parallel(delayed(_run_packed)(packed, batch) for batch in batches)
@@ -109,14 +110,3 @@ def _unpack(packed: bytes) -> tuple[Callable[..., Any], Model]:
 def _run_packed(packed: bytes, batch: Any) -> Any:
     work, model = _unpack(packed)
     return work(model, batch)
-
-
-def _die_with(parent: int) -> None:
-    """A parent that is killed cannot stop its workers, so each one watches for that."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -59,6 +59,8 @@ def sweep(
     model: Model, table: Table, settings: Sequence[Points], request: Request, execution: Execution
 ) -> list[Summary]:
     """One summary per setting. Batches are cut and merged alike for any number of workers."""
+    if prepare := getattr(model, "prepare", None):
+        prepare(len(table), len(settings))
     batches = [
         Batch(table.take(rows), group, replace(request, individual=max(0, request.individual - rows.start)))
         for group in _groups(model, settings)

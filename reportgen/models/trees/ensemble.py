@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from reportgen.table import Floats
 
-MOST_ROWS = 2**14  # whose leaves may be summed at once
+MOST_ROWS = 2**14  # in one walk, which sums their leaves and ranks their values in 16 bits
 _VALUE_BITS = 48  # with the rows' 14, that fills a signed 64-bit integer
 
 Link = Literal["identity", "exp", "logistic", "softmax"]
@@ -110,7 +110,7 @@ class Ensemble:
     def leaves_per_tree(self) -> float:
         return (len(self.nodes.left) / len(self.nodes.roots) + 1) / 2
 
-    def finish(self, sums: NDArray[np.int64], rows: int = 1) -> Floats:
+    def finish(self, sums: np.ndarray, rows: int = 1) -> Floats:
         """From sums of leaves, with outputs on the first axis, to predictions."""
         raw = sums / (self.divisor * rows / self.unit)
         if self.base.any():

@@ -1,9 +1,10 @@
 """The compiled walk. `walk.py` says what it computes, and does the same in NumPy for small jobs.
 
-Rows go down a tree together, as a list that each split partitions without branching. At a split on a
-swept column a row also takes the side that it does not belong on, tagged with that setting; a row can be
-astray for one setting only, so a single pass serves them all. The points of each setting that still reach
-the node are bits of a mask.
+Rows go down a tree together, 64 to a word. A row is at home on its own path. At a split on a swept column
+it also takes the other side, and is then astray for that setting. It can be astray for one setting only,
+so a single pass serves them all. The points of each setting that still reach a node are bits of a mask.
+
+A node's state lies in a slot of the scratch arrays: twice its depth, plus one on the right.
 """
 
 from typing import Any
@@ -11,12 +12,44 @@ from typing import Any
 import numba
 import numpy as np
 
-_TAG = np.uint64(6)  # an entry is a row number followed by this many bits: 0, or its setting plus 1
-_TAGS = np.uint64(63)
-_ZERO, _ONE = np.uint64(0), np.uint64(1)
+from reportgen.models.trees.bits import WORD, below, count_bits, lowest_bit
+
+_ZERO, _ONE, _WORD = np.uint64(0), np.uint64(1), np.uint64(WORD)
 # The walk allocates nothing, so it can do without the counting of references to its arrays.
 _OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
 _inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+
+
+def _in_words(values: np.ndarray) -> np.ndarray:
+    padded = np.zeros((len(values), -(-values.shape[1] // WORD) * WORD), dtype=values.dtype)
+    padded[:, : values.shape[1]] = values
+    return padded
+
+
+def rank(rows: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By column: ranks in words, with the points as the last word; the sorted values; how many are finite.
+
+    A word of 16-bit ranks is compared four times faster than one of floats.
+    """
+    cells = np.concatenate([_in_words(rows), _in_words(points)], axis=1)
+    ranks = np.empty(cells.shape, dtype=np.int16)
+    np.put_along_axis(ranks, np.argsort(cells), np.arange(cells.shape[1], dtype=np.int16), axis=1)
+    return ranks.reshape(len(cells), -1, WORD), np.sort(cells), np.sum(~np.isnan(cells), axis=1)
+
+
+def start_state(rows: int, full: np.ndarray, slots: int) -> tuple[np.ndarray, ...]:
+    """The scratch arrays, with every row at home and every point in slot 0.
+
+    For each slot: the `words` that hold a row and their `counts`; by word, the rows `present`, those at
+    `home`, and those `astray` for the setting of the split above; by setting, the `latest` slot whose
+    `astray` is about it, and the points that have `reached` the node.
+    """
+    every_row = np.packbits(_in_words(np.ones((1, rows), dtype=bool)), bitorder="little").view("<u8")
+    words, present, home, astray = np.empty((4, slots, len(every_row)), dtype=np.uint64)
+    latest, reached = np.zeros((2, slots, len(full)), dtype=np.uint64)
+    words[0], astray[0], reached[0] = np.arange(len(every_row)), 0, full
+    present[0] = home[0] = every_row
+    return words, np.full(slots, len(every_row), dtype=np.uint64), present, home, astray, latest, reached
 
 
 def _compiled(function: Any) -> Any:
@@ -26,151 +59,141 @@ def _compiled(function: Any) -> Any:
         return numba.njit(nogil=True, **_OPTIONS)(function)
 
 
-@numba.extending.intrinsic
-def _lowest_bit(_context: Any, mask: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(numba.boolean, True))
-
-    return numba.uint64(mask), generate
+@_inlined
+def _rule(nodes: Any, node: Any, values: Any, finite: Any) -> Any:
+    """A split in terms of ranks in `values`, which rise for `finite` places and are then missing."""
+    threshold, cut, span = nodes.threshold[node], 0, finite
+    while span > 1:
+        cut += (span >> 1) * (values[np.uint64(cut + (span >> 1) - 1)] <= threshold)
+        span -= span >> 1
+    cut += values[cut] <= threshold
+    missing_left = nodes.missing_left[node] and finite < len(values)
+    return cut, finite, missing_left, nodes.first_member[node], threshold
 
 
 @_inlined
-def _goes_left(value: Any, rule: Any) -> Any:
-    threshold, missing_left, first_member, members = rule
+def _going_left(ranks: Any, present: Any, rule: Any, values: Any, members: Any) -> Any:
+    """Which of 64 ranks go left. Only the bits in `present` can be relied on."""
+    cut, finite, missing_left, first_member, codes = rule
+    going = ~below(ranks, finite) if missing_left else _ZERO
     if first_member < 0:
-        return (value <= threshold) | (missing_left & (value != value))
-    if value != value:
-        return missing_left
-    return members[first_member + int(value if 0 <= value < threshold else threshold)]
-
-
-@_inlined
-def _points_going_left(reached: Any, points: Any, split: Any, rule: Any) -> Any:
-    going = _ZERO
-    while reached:
-        bit = _lowest_bit(reached)
-        going |= np.uint64(_goes_left(points[split, bit], rule)) << bit
-        reached &= reached - _ONE
+        return going | below(ranks, cut)
+    present &= below(ranks, finite)
+    while present:
+        code = values[ranks[lowest_bit(present)]]
+        going |= np.uint64(members[first_member + int(code if 0 <= code < codes else codes)]) << lowest_bit(
+            present
+        )
+        present &= present - _ONE
     return going
 
 
 @_inlined
-def _partition(lists: Any, level: Any, count: Any, rows: Any, split: Any, rule: Any, fork: Any) -> Any:
-    """Leave the right child's entries at this level, and put the left child's on the next."""
-    tag, open_left, open_right = fork
-    lefts, rights = _ZERO, _ZERO
-    for at in range(count):
-        entry = lists[level, at]
-        goes, at_home = _goes_left(rows[split, entry >> _TAG], rule), entry & _TAGS == 0
-        swept = entry & _TAGS == tag
-        forks, follows, moved = at_home | swept, at_home | (not swept), entry | (tag * at_home)
-        lists[level + _ONE, lefts] = entry if goes else moved
-        lists[level, rights] = moved if goes else entry
-        lefts += np.uint64((follows & goes) | (forks & open_left))
-        rights += np.uint64((follows & (not goes)) | (forks & open_right))
-    return lefts, rights
+def _split(nodes: Any, node: Any, job: Any, state: Any, slot: Any, left: Any) -> None:
+    ranks, rising, finite, owner, full = job
+    words, counts, present, home, astray, latest, reached = state
+    column, right = nodes.column[node], left + _ONE
+    values = rising[column]
+    rule = _rule(nodes, node, values, finite[column])
+    for each in range(len(full)):
+        latest[left, each] = latest[right, each] = latest[slot, each]
+        reached[left, each] = reached[right, each] = reached[slot, each]
+    setting, source, open_left, open_right = owner[column], _ZERO, _ZERO, _ZERO
+    if setting >= 0:
+        going = _going_left(ranks[column, -1], reached[slot, setting], rule, values, nodes.members)
+        reached[left, setting] &= going
+        reached[right, setting] &= ~going
+        source, latest[left, setting], latest[right, setting] = latest[slot, setting], left, right
+        open_left = ~_ZERO if reached[left, setting] else _ZERO
+        open_right = ~_ZERO if reached[right, setting] else _ZERO
+    lefts = rights = _ZERO
+    for at in range(counts[slot]):
+        word = words[slot, at]
+        here, at_home, swept = present[slot, word], home[slot, word], astray[source, word]
+        going = _going_left(ranks[column, word], here, rule, values, nodes.members)
+        forks, follows = at_home | (here & swept), here & ~swept
+        to_left, to_right = (follows & going) | (forks & open_left), (follows & ~going) | (forks & open_right)
+        present[left, word], home[left, word], astray[left, word] = to_left, at_home & going, swept | ~going
+        present[right, word], home[right, word], astray[right, word] = (
+            to_right,
+            at_home & ~going,
+            swept | going,
+        )
+        words[left, lefts] = words[right, rights] = word
+        lefts, rights = lefts + np.uint64(to_left != 0), rights + np.uint64(to_right != 0)
+    counts[left], counts[right] = lefts, rights
 
 
 @_inlined
-def _add(steps: Any, setting: Any, output: Any, row: Any, reached: Any, amount: Any) -> None:
-    edges = reached ^ (reached << _ONE)
+def _gather(state: Any, slot: Any, chosen: Any, listed: Any) -> Any:
+    """Count the rows at a node that are among `chosen`, and list them unless there is only room for a sum."""
+    words, counts, present = state[:3]
+    count = 0
+    for at in range(counts[slot]):
+        word = words[slot, at]
+        bits = present[slot, word] & chosen[word]
+        if len(listed) == 1:
+            count += count_bits(bits)
+            continue
+        while bits:
+            listed[np.uint64(count)] = word * _WORD + lowest_bit(bits)
+            count, bits = count + 1, bits & (bits - _ONE)
+    return count
+
+
+@_inlined
+def _add(steps: Any, points: Any, amount: Any, listed: Any, count: Any) -> None:
+    """Raise the listed rows' sums by `amount` at these points."""
+    edges = points ^ (points << _ONE) if count else _ZERO
     while edges:
-        steps[setting, output, _lowest_bit(edges), row] += amount
+        sums = steps[lowest_bit(edges)]
+        if len(listed) == 1:
+            sums[0] += amount * count
+        else:
+            for at in range(count):
+                sums[listed[at]] += amount
         edges, amount = edges & (edges - _ONE), -amount
 
 
 @_inlined
-def _add_summed(
-    steps: Any,
-    own: Any,
-    output: Any,
-    leaf: Any,
-    lists: Any,
-    level: Any,
-    count: Any,
-    masks: Any,
-    full: Any,
-    tally: Any,
-) -> None:
-    for at in range(count):
-        tally[lists[level, at] & _TAGS] += _ONE
-    at_home, tally[0] = leaf * np.int64(tally[0]), 0
-    own[output, 0] += at_home
-    for each in range(np.uint64(len(full))):
-        astray = np.int64(tally[each + _ONE])
-        if astray:
-            _add(steps, each, output, 0, masks[level, each], leaf * astray)
-            tally[each + _ONE] = 0
-        if at_home:
-            _add(steps, each, output, 0, masks[level, each] ^ full[each], -at_home)
-
-
-@_inlined
-def _add_by_row(
-    steps: Any, own: Any, output: Any, leaf: Any, lists: Any, level: Any, count: Any, masks: Any, full: Any
-) -> None:
-    homes, strays, below, spare = _ZERO, _ZERO, level + _ONE, level + _ONE + _ONE
-    for at in range(count):
-        entry = lists[level, at]
-        lists[below, homes], lists[spare, strays] = entry >> _TAG, entry
-        homes, strays = homes + np.uint64(entry & _TAGS == 0), strays + np.uint64(entry & _TAGS != 0)
-    for at in range(strays):
-        setting = (lists[spare, at] & _TAGS) - _ONE
-        _add(steps, setting, output, lists[spare, at] >> _TAG, masks[level, setting], leaf)
-    for at in range(homes):
-        own[output, lists[below, at]] += leaf
-    for each in range(np.uint64(len(full)) if homes else _ZERO):
-        lost = masks[level, each] ^ full[each]
-        if lost:
-            for at in range(homes):
-                _add(steps, each, output, lists[below, at], lost, -leaf)
+def _leaf(values: Any, output: Any, full: Any, state: Any, slot: Any, steps: Any, listed: Any) -> None:
+    """Rows at home gain the leaf, less the points that miss it; rows astray gain it where points reach it."""
+    _, _, _, home, astray, latest, reached = state
+    count = _gather(state, slot, home[slot], listed)
+    for part in range(len(values)):
+        _add(steps[-1, output + part], ~_ZERO, values[part], listed, count)
+        for each in range(len(full)):
+            _add(steps[each, output + part], full[each] ^ reached[slot, each], -values[part], listed, count)
+    for each in range(len(full)):
+        if latest[slot, each] and reached[slot, each]:
+            count = _gather(state, slot, astray[latest[slot, each]], listed)
+            for part in range(len(values)):
+                _add(steps[each, output + part], reached[slot, each], values[part], listed, count)
 
 
 @_compiled
-def walk(
-    nodes: Any, rows: Any, points: Any, owner: Any, full: Any, steps: Any, own: Any, scratch: Any
-) -> bool:
-    """Add each row's own leaves to `own` (outputs, rows), and what the points change in that to `steps`.
+def walk(nodes: Any, job: Any, state: Any, stack: Any, steps: Any, listed: Any) -> bool:
+    """Fill `steps` (settings + 1, outputs, points, rows); False if a tree needs more slots than there are.
 
-    If those have room for one row only, they get the sum over rows. False means that a tree has more
-    levels than `scratch` has room for.
+    The extra setting gets each row's own sum, and the others what their points change in it.
     """
-    roots, outputs, left, right, column, threshold, missing_left, first_member, members, value = nodes
-    lists, stack, masks, tally = scratch
-    settings, summed = np.uint64(len(full)), own.shape[1] == 1
-    for tree in range(len(roots)):
-        for row in range(rows.shape[1]):
-            lists[0, row] = np.uint64(row) << _TAG
-        for each in range(settings):
-            masks[0, each] = full[each]
-        height, stack[0, 0], stack[0, 1] = 1, roots[tree], rows.shape[1]
+    counts = state[1]
+    for tree in range(len(nodes.roots)):
+        root, height = nodes.roots[tree], 1
+        stack[0, 0], stack[0, 1] = root, 0
         while height:
-            level = np.uint64(height - 1)
-            node, count, below = np.uint64(stack[level, 0]), np.uint64(stack[level, 1]), level + _ONE
-            if height + 1 == len(stack):
-                return False
-            if count and left[node] >= 0:
-                split, rule = (
-                    np.uint64(column[node]),
-                    (threshold[node], missing_left[node], first_member[node], members),
-                )
-                setting, to_left, to_right = owner[split], _ZERO, _ZERO
-                for each in range(settings):
-                    masks[below, each] = masks[level, each]
-                if setting >= 0:
-                    to_left = _points_going_left(masks[level, setting], points, split, rule)
-                    to_right = masks[level, setting] ^ to_left
-                    masks[below, setting], masks[level, setting] = to_left, to_right
-                fork = np.uint64(setting + 1), to_left != 0, to_right != 0
-                stack[below, 1], stack[level, 1] = _partition(lists, level, count, rows, split, rule, fork)
-                stack[below, 0], stack[level, 0] = roots[tree] + left[node], roots[tree] + right[node]
-                height += 1
-                continue
             height -= 1
-            for part in range(value.shape[1] if count else 0):
-                leaf, output = value[node, part], np.uint64(outputs[tree] + part)
-                if leaf and summed:
-                    _add_summed(steps, own, output, leaf, lists, level, count, masks, full, tally)
-                elif leaf:
-                    _add_by_row(steps, own, output, leaf, lists, level, count, masks, full)
+            node, slot = np.uint64(stack[height, 0]), np.uint64(stack[height, 1])
+            left = (slot | _ONE) + _ONE
+            if counts[slot] == 0:
+                continue
+            if nodes.left[node] < 0:
+                _leaf(nodes.value[node], nodes.outputs[tree], job[4], state, slot, steps, listed)
+                continue
+            if left >= len(counts):
+                return False
+            _split(nodes, node, job, state, slot, left)
+            stack[height, 0], stack[height, 1] = root + nodes.right[node], left + _ONE
+            stack[height + 1, 0], stack[height + 1, 1] = root + nodes.left[node], left
+            height += 2
     return True

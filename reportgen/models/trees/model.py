@@ -11,14 +11,13 @@ from reportgen.models.predictor import Classes, Predictor
 from reportgen.models.trees import read_lightgbm, read_sklearn, read_xgboost
 from reportgen.models.trees.encoding import Encoder
 from reportgen.models.trees.ensemble import MOST_ROWS, Ensemble, UnsupportedError
-from reportgen.models.trees.walk import Job, leaf_sums
+from reportgen.models.trees.walk import Job, leaf_sums, prepare
 from reportgen.table import Floats, Table
 
 _READERS = {"sklearn": read_sklearn.read, "xgboost": read_xgboost.read, "lightgbm": read_lightgbm.read}
-_FEWEST_ROWS = 2**11
-_ENCODED_CELLS = 2**22
+_ENCODED_CELLS = 2**20
 
-Settings = Sequence[Mapping[str, Floats]]  # at most 63, and no two share a column
+Settings = Sequence[Mapping[str, Floats]]  # no two share a column
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class TreeModel:
     predictor: Predictor
     ensemble: Ensemble
     encoder: Encoder
-    batch_rows: int  # enough to keep the lists long in deep trees, and few enough to stay in the cache
+    batch_rows: int
 
     @property
     def name(self) -> str:
@@ -64,22 +63,27 @@ class TreeModel:
     def curves(self, table: Table, points: Mapping[str, Floats]) -> Floats:
         return next(self.many_curves(table, [points]))
 
+    def prepare(self, rows: int, settings: int) -> None:
+        """Announce a sweep, so that all its batches take the walk that suits its size."""
+        prepare(self.ensemble, rows, settings)
+
     def many_curves(self, table: Table, settings: Settings) -> Iterator[Floats]:
-        return (self._finish(sums).transpose(0, 2, 1) for sums in self._sums(table, settings, summed=False))
+        for parts in self._sums(table, settings, summed=False):
+            yield self._finish(parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)).transpose(
+                0, 2, 1
+            )
 
-    def mean_curves(self, table: Table, settings: Settings) -> list[Floats]:
+    def mean_curves(self, table: Table, settings: Settings) -> Iterator[Floats]:
         """Each shaped (outputs, points). Only for an additive ensemble."""
-        parts = [table.take(slice(start, start + MOST_ROWS)) for start in range(0, len(table), MOST_ROWS)]
-        means = [
-            [self._finish(sums, len(part))[:, :, 0] for sums in self._sums(part, settings, summed=True)]
-            for part in parts
-        ]
-        shares = [len(part) / len(table) for part in parts]
-        return [np.tensordot(shares, each, axes=1) for each in zip(*means, strict=True)]
+        for parts in self._sums(table, settings, summed=True):
+            yield self._finish(np.concatenate(parts, axis=2).sum(axis=2, dtype=float), len(table))
 
-    def _sums(self, table: Table, settings: Settings, *, summed: bool) -> list[np.ndarray]:
+    def _sums(self, table: Table, settings: Settings, *, summed: bool) -> Iterator[tuple[np.ndarray, ...]]:
+        """For each setting, the sums of each run of rows that one walk can take."""
         counts = [len(next(iter(points.values()))) for points in settings]
-        return leaf_sums(self.ensemble, Job(*self.encoder.with_points(table, settings), counts, summed))
+        runs = (table.take(slice(at, at + self.batch_rows)) for at in range(0, len(table), self.batch_rows))
+        jobs = (Job(*self.encoder.with_points(run, settings), counts, summed) for run in runs)
+        return zip(*(leaf_sums(self.ensemble, job) for job in jobs), strict=True)
 
     def _finish(self, sums: np.ndarray, rows: int = 1) -> Floats:
         values = self.ensemble.finish(sums, rows)
@@ -100,7 +104,4 @@ def as_tree_model(estimator: Any, predictor: Predictor, trial: Table) -> TreeMod
     ) as error:  # another library, or another version
         raise UnsupportedError from error
     width = len(encoder(trial.take(slice(1))))
-    rows = min(
-        int(np.clip(4 * ensemble.leaves_per_tree, _FEWEST_ROWS, MOST_ROWS)), _ENCODED_CELLS // width + 1
-    )
-    return TreeModel(predictor, ensemble, encoder, rows)
+    return TreeModel(predictor, ensemble, encoder, min(MOST_ROWS, _ENCODED_CELLS // width + 1))

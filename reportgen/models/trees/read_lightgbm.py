@@ -33,7 +33,7 @@ def read(estimator: Any) -> Ensemble:
 
 
 def _fields(block: str) -> dict[str, str]:
-    return {key: value for key, _, value in (line.partition("=") for line in block.splitlines())}
+    return dict(line.partition("=")[::2] for line in block.splitlines())
 
 
 def _tree(fields: dict[str, str], output: int) -> Tree:
@@ -54,8 +54,10 @@ def _tree(fields: dict[str, str], output: int) -> Tree:
     )
     sets = np.split(numbers("cat_threshold"), numbers("cat_boundaries")[1:-1]) if categorical.any() else []
 
+    blanks = np.full(len(leaves), -1)
+
     def with_leaves(splits: np.ndarray) -> np.ndarray:
-        return np.concatenate([splits, np.full(len(leaves), -1)])
+        return np.concatenate([splits, blanks])
 
     def children(key: str) -> np.ndarray:
         child = numbers(key)  # leaf k is stored as ~k; here the leaves follow the splits

@@ -1,6 +1,7 @@
-"""XGBoost's trees, from its JSON form."""
+"""XGBoost's trees, from its binary JSON. Parsing the text form would take longer than walking them."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,42 +18,63 @@ _LINKS: dict[str, Link] = {
     "reg:gamma": "exp",
     "reg:tweedie": "exp",
 }
+_KEYS = (
+    *("left_children", "right_children", "split_indices", "split_conditions", "default_left"),
+    *("categories", "categories_nodes", "categories_segments", "categories_sizes"),
+)
+_DTYPES = {b"d": ">f4", b"D": ">f8", b"i": "i1", b"U": "u1", b"I": ">i2", b"l": ">i4", b"L": ">i8"}
 
 
 def read(estimator: Any) -> Ensemble:
-    learner = json.loads(booster_of(estimator).save_raw("json"))["learner"]
-    missing = getattr(estimator, "missing", None)
-    if learner["gradient_booster"]["name"] != "gbtree" or not (missing is None or np.isnan(missing)):
+    booster, missing = booster_of(estimator), getattr(estimator, "missing", None)
+    learner = json.loads(booster.save_config())["learner"]
+    is_plain = learner["learner_train_param"]["multi_strategy"] == "one_output_per_tree"
+    if (
+        learner["gradient_booster"]["name"] != "gbtree"
+        or not is_plain
+        or not (missing is None or np.isnan(missing))
+    ):
         raise UnsupportedError
-    model = learner["gradient_booster"]["model"]
-    used = model["iteration_indptr"][int(learner["attributes"].get("best_iteration", -2)) + 1]
-    trees = list(map(_tree, model["trees"][:used], model["tree_info"]))
     link, settings = _LINKS.get(learner["objective"]["name"], "identity"), learner["learner_model_param"]
-    base = np.resize(
-        np.float32(json.loads(settings["base_score"])), max(1, int(settings["num_class"]))
-    ).astype(float)
+    outputs = max(1, int(settings["num_class"]))
+    per_output = int(learner["gradient_booster"]["gbtree_model_param"]["num_parallel_tree"])
+    rounds = int(booster.attr("best_iteration") or booster.num_boosted_rounds() - 1) + 1
+    document = bytes(booster.save_raw("ubj"))
+    arrays = {key: _arrays(document, key) for key in _KEYS}
+    trees = [
+        _tree({key: next(each) for key, each in arrays.items()}, place // per_output % outputs)
+        for place in range(rounds * outputs * per_output)
+    ]
+    base = np.resize(np.float32(json.loads(settings["base_score"])), outputs).astype(float)
     if link in ("exp", "logistic"):  # it stores these on the scale of the prediction
         base = np.log(base if link == "exp" else base / (1 - base))
     return Ensemble.of(trees, base, link, single_precision=True, tolerance=1e-5)
 
 
-def _tree(stored: dict[str, Any], output: int) -> Tree:
-    if int(stored["tree_param"]["size_leaf_vector"]) > 1:
-        raise UnsupportedError
-    conditions = np.array(stored["split_conditions"], dtype=np.float32).astype(float)  # a leaf's is its value
+def _arrays(document: bytes, key: str) -> Iterator[np.ndarray]:
+    """Each typed array under this key, stored as `[$`, its type, `#L`, its length and its values."""
+    opening, start = bytes([len(key)]) + key.encode() + b"[$", 0
+    while True:
+        start = document.index(opening, start) + len(opening)
+        length = int.from_bytes(document[start + 3 : start + 11])
+        yield np.frombuffer(document, _DTYPES[document[start : start + 1]], length, start + 11)
+
+
+def _tree(stored: dict[str, np.ndarray], output: int) -> Tree:
+    conditions = stored["split_conditions"].astype(float)  # a leaf's is its value
     members = {}
-    for node, start, size in zip(
-        *(stored[f"categories_{key}"] for key in ("nodes", "segments", "sizes")), strict=True
-    ):
-        going_right = stored["categories"][start : start + size]
-        members[node] = np.ones(max(going_right, default=0) + 2, dtype=bool)
+    for place, node in enumerate(stored["categories_nodes"].tolist()):
+        going_right = stored["categories"][stored["categories_segments"][place] :][
+            : stored["categories_sizes"][place]
+        ]
+        members[node] = np.ones(going_right.max(initial=0) + 2, dtype=bool)
         members[node][going_right] = False
     return Tree(
-        left=np.array(stored["left_children"]),
-        right=np.array(stored["right_children"]),
-        column=np.array(stored["split_indices"]),
+        left=stored["left_children"],
+        right=stored["right_children"],
+        column=stored["split_indices"],
         threshold=np.nextafter(conditions, -np.inf),  # it goes left below the condition, not at it
-        missing_left=np.array(stored["default_left"]),
+        missing_left=stored["default_left"],
         value=conditions[:, np.newaxis],
         output=output,
         members=members,

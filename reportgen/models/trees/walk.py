@@ -4,9 +4,11 @@ A leaf is reached by runs of neighbouring points, so it is recorded as a step up
 step down where it ends. The sums are integers, so the NumPy walk and the compiled one agree to the bit.
 """
 
+import math
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +20,10 @@ Sums = NDArray[np.int64]
 
 MASK_POINTS = 63  # the bits of a mask, less one for the last step down
 _SECONDS_PER_VISIT = 8e-8  # in NumPy
-_PATIENCE_SECONDS = 0.6  # about what loading the compiled walk takes; compiling it takes a few seconds
+_PATIENCE_SECONDS = 1.2  # between what it takes to load the compiled walk and to compile it
+_MOST_ENTRIES = 2**20  # rows times trees, which NumPy holds in memory together
+_DEEP_LEAVES = 1_000
+_KERNEL = "reportgen.models.trees.kernel"
 _ONE = np.uint64(1)
 
 _seconds_in_numpy = 0.0
@@ -35,7 +40,6 @@ class Job:
 
 def leaf_sums(ensemble: Ensemble, job: Job) -> list[Sums]:
     """For each setting, sums shaped (outputs, points, rows), with a single row if they are summed."""
-    walk = walk_compiled if _worth_compiling(ensemble, job) else walk_in_numpy
     pieces: list[list[Sums]] = [[] for _ in job.counts]
     for start in range(0, max(job.counts), MASK_POINTS):
         live = [setting for setting, count in enumerate(job.counts) if count > start]
@@ -43,7 +47,8 @@ def leaf_sums(ensemble: Ensemble, job: Job) -> list[Sums]:
         owner[live] = range(len(live))
         counts = [min(job.counts[setting] - start, MASK_POINTS) for setting in live]
         points = np.ascontiguousarray(job.points[:, start : start + MASK_POINTS])
-        steps = walk(ensemble, Job(job.rows, points, owner[job.owner], counts, job.summed))
+        part = Job(job.rows, points, owner[job.owner], counts, job.summed)
+        steps = _choose_walk(ensemble, part)(ensemble, part)
         for point in range(1, max(counts)):  # several times faster than cumsum along this axis
             steps[:, :, point] += steps[:, :, point - 1]
         for setting, sums, count in zip(live, steps, counts, strict=True):
@@ -51,33 +56,53 @@ def leaf_sums(ensemble: Ensemble, job: Job) -> list[Sums]:
     return [parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1) for parts in pieces]
 
 
-def _worth_compiling(ensemble: Ensemble, job: Job) -> bool:
-    """Stay in NumPy until the time spent there, by estimate, would have paid for loading Numba."""
+def prepare(ensemble: Ensemble, rows: int, settings: int) -> float:
+    """Load the compiled walk if NumPy, with what it has spent already, would be slower. Returns its estimate."""
+    entries = rows * len(ensemble.nodes.roots)
+    seconds = _SECONDS_PER_VISIT * entries * settings * math.log2(2 * ensemble.leaves_per_tree)
+    if _seconds_in_numpy + seconds > _PATIENCE_SECONDS or entries > _MOST_ENTRIES:
+        import_module(_KERNEL)
+    return seconds
+
+
+def _choose_walk(ensemble: Ensemble, job: Job) -> Callable[[Ensemble, Job], Sums]:
     global _seconds_in_numpy
-    visits = job.rows.shape[1] * len(ensemble.nodes.roots) * np.log2(2 * ensemble.leaves_per_tree)
-    _seconds_in_numpy += _SECONDS_PER_VISIT * visits * len(job.counts)
-    return _seconds_in_numpy > _PATIENCE_SECONDS or "reportgen.models.trees.kernel" in sys.modules
+    _seconds_in_numpy += prepare(ensemble, job.rows.shape[1], len(job.counts))
+    return walk_compiled if _KERNEL in sys.modules else walk_in_numpy
 
 
 def _start(ensemble: Ensemble, job: Job) -> tuple[Sums, NDArray[np.uint64]]:
-    shape = (len(job.counts), len(ensemble.base), max(job.counts) + 1, 1 if job.summed else job.rows.shape[1])
+    """Empty steps, with one setting to spare, and the mask of each setting's points."""
+    shape = (
+        len(job.counts) + 1,
+        len(ensemble.base),
+        max(job.counts) + 1,
+        1 if job.summed else job.rows.shape[1],
+    )
     return np.zeros(shape, dtype=np.int64), np.array([2**count - 1 for count in job.counts], dtype=np.uint64)
 
 
 def walk_compiled(ensemble: Ensemble, job: Job) -> Sums:
-    from reportgen.models.trees.kernel import walk
+    if ensemble.leaves_per_tree < _DEEP_LEAVES:
+        return _run_kernel(ensemble, job)
+    order = _path_order(ensemble.nodes, job.rows)
+    steps = _run_kernel(ensemble, replace(job, rows=job.rows.take(order, axis=1)))
+    if not job.summed:
+        for each in steps:
+            each[:] = each.take(np.argsort(order), axis=-1)
+    return steps
 
-    levels = 64
-    while True:
-        steps, full = _start(ensemble, job)
-        own = np.zeros_like(steps[0, :, 0])
-        lists = np.empty((levels, job.rows.shape[1]), dtype=np.uint32)
-        stack, masks = np.empty((levels, 2), dtype=np.int64), np.empty((levels, len(full)), dtype=np.uint64)
-        scratch = lists, stack, masks, np.zeros(len(full) + 1, dtype=np.uint64)
-        if walk(tuple(ensemble.nodes), job.rows, job.points, job.owner, full, steps, own, scratch):
-            steps[:, :, 0] += own
-            return steps
-        levels *= 4
+
+def _run_kernel(ensemble: Ensemble, job: Job, slots: int = 128) -> Sums:
+    from reportgen.models.trees.kernel import rank, start_state, walk
+
+    steps, full = _start(ensemble, job)
+    state, stack = start_state(job.rows.shape[1], full, slots), np.empty((slots, 2), dtype=np.int64)
+    listed = np.empty(steps.shape[3], dtype=np.uint32)
+    if not walk(ensemble.nodes, (*rank(job.rows, job.points), job.owner, full), state, stack, steps, listed):
+        return _run_kernel(ensemble, job, 4 * slots)
+    steps[:-1, :, 0] += steps[-1, :, 0]
+    return steps[:-1]
 
 
 def walk_in_numpy(ensemble: Ensemble, job: Job) -> Sums:
@@ -103,7 +128,18 @@ def walk_in_numpy(ensemble: Ensemble, job: Job) -> Sums:
             reached = np.concatenate([to_left[lefts], (reached ^ to_left)[rights]])
             tree, row = (each[np.concatenate([lefts, rights])] for each in (tree, row))
             node = nodes.roots[tree] + child
-    return steps
+    return steps[:-1]
+
+
+def _path_order(nodes: Nodes, rows: Floats, levels: int = 16) -> np.ndarray:
+    """Rows sorted by their path in the first tree. Like rows then share a word, and fewer words are visited."""
+    row = np.arange(rows.shape[1])
+    node, path = np.zeros((2, len(row)), dtype=np.intp)
+    for _ in range(levels):
+        left = _goes_left(nodes, node, rows[nodes.column[node].clip(0), row])
+        path = 2 * path + left
+        node = np.where(nodes.left[node] < 0, node, np.where(left, nodes.left[node], nodes.right[node]))
+    return np.argsort(path)
 
 
 def _goes_left(nodes: Nodes, node: np.ndarray, values: Floats) -> NDArray[np.bool_]:
