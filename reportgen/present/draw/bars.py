@@ -54,7 +54,7 @@ def _marks(axes: Axes, chart: Bars, rows: Sequence[float], length: float, line: 
             for bar, y in placed
             if bar.series == series and isfinite(bar.value)
         ]
-        look = looks.fill(chart.series.index(series) if series in chart.series else 0)
+        look = looks.fill(chart.series.index(series)) if series in chart.series else looks.UNGROUPED
         axes.add_collection(PolyCollection(shapes, **look), autolim=False)
     axes.add_artist(strokes([[(0, 0), (0, length)]], color=INK, linewidth=RULE, clip_on=False))
     whiskers = []

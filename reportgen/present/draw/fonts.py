@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from matplotlib import get_data_path
 from matplotlib.font_manager import FontPath, FontProperties, findSystemFonts, fontManager, get_font
 
 from reportgen.errors import InputError, suggest
@@ -73,6 +74,8 @@ def _installed() -> tuple[str, ...]:
     for path in sorted(set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}):
         with suppress(OSError, RuntimeError, ValueError):  # not a font of outlines
             fontManager.addfont(path)
+    # Of two files for one font the first is used, and the list is made in no fixed order.
+    fontManager.ttflist.sort(key=lambda font: (not font.fname.startswith(get_data_path()), font.fname))
     names = {font.name for font in fontManager.ttflist if Path(font.fname).is_file()}
     # Last Resort draws a box for everything, and TeX's fonts keep their symbols at other characters' codes.
     false_friends = ("lastresort", ".lastresort", "cm", "stixnonuni")

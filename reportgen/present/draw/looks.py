@@ -18,6 +18,8 @@ _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))
 _MARKERS = "os^Dv"
 
 REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": (0, (4, 2))}
+# A colour of its own, so that it is not taken for the first group of another figure.
+UNGROUPED: dict[str, Any] = {"facecolor": "#8796a8", "edgecolor": INK, "linewidth": 0.4}
 
 
 def fill(position: int) -> dict[str, Any]:

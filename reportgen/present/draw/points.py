@@ -21,8 +21,8 @@ def draw_scatter(sheet: Sheet, chart: Scatter) -> None:
     axes = fill_room(
         sheet,
         sheet.room,
-        partial(number_ruler, sheet.pen, span, chart.x_axis, most=7),
-        partial(number_ruler, sheet.pen, span, chart.y_axis, most=7, vertical=True),
+        partial(number_ruler, sheet.pen, span, chart.x_axis, most=6),
+        partial(number_ruler, sheet.pen, span, chart.y_axis, most=6, vertical=True),
         [Entry("Perfect agreement", looks.REFERENCE)],
     )
     # Rings, unlike dots, show where points pile up without being transparent.
