@@ -69,7 +69,7 @@ CHARTS = {
     "column bars": bars(named("Processing units", 20), scale=1e-9),
     "one bar": Bars((Bar("only", 0.0, "0.000"),), "Share"),
     "decades": DECADES,
-    "five values": curve(range(1, 6), LONG, y_axis=LONG, zero_line=True, title="Class 20"),
+    "five values": curve(range(1, 6), LONG, y_axis=LONG[:55], zero_line=True, title="Class 20"),
     "tiny": curve(GRID * 1e-9, scale=1e-9),
     "huge": curve(1e12 + GRID, scale=-1e12),
     "flat": Curve((3.0,), (0.5,), (0.0,), (), (3.0,), "Depth", "Predicted yield"),
