@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reportgen.fingerprint import digest, program
 from reportgen.options import Options
-from reportgen.present.charts import Chart, Panel
+from reportgen.present.charts import Chart, FigureFormat, Panel
 from reportgen.present.styles import Style, load_style
 from reportgen.publish.folder import OutputFile, OutputFolder
 from reportgen.publish.manifest import PRIVATE
@@ -16,7 +16,7 @@ from reportgen.workers import workers
 @dataclass(frozen=True)
 class Wanted:
     chart: Chart
-    paths: Mapping[str, str]  # in the output folder, by format
+    paths: Mapping[FigureFormat, str]  # in the output folder, by format
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ def draw_figures(
     return Drawn(files, missing)
 
 
-def figure_paths(name: str, published: Collection[str], private: Collection[str]) -> dict[str, str]:
+def figure_paths(
+    name: str, published: Collection[FigureFormat], private: Collection[FigureFormat]
+) -> dict[FigureFormat, str]:
     """Formats that only the documents need are kept out of the user's way."""
     hidden = {suffix: f"{PRIVATE}/figures/{name}.{suffix}" for suffix in private}
     return hidden | {suffix: f"figures/{name}.{suffix}" for suffix in published}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from reportgen.drawing import Wanted, draw_figures, figure_paths, glyph_warnings, style_of
 from reportgen.options import Options
 from reportgen.present.chapter import Exhibits, present, warnings_about
+from reportgen.present.charts import FigureFormat
 from reportgen.publish.changes import compare
 from reportgen.publish.folder import OutputFile, OutputFolder
 from reportgen.publish.history import History, carry_history
@@ -21,11 +22,14 @@ from reportgen.render.typesetting import typeset
 from reportgen.results import Analysis, Results
 from reportgen.study.schema import Study
 
+_EMBEDDED: dict[str, FigureFormat] = {"html": "svg", "pdf": "pdf"}
+
 
 @dataclass(frozen=True)
 class Outputs:
     files: dict[str, OutputFile]
     warnings: tuple[str, ...]
+    notices: tuple[str, ...]  # warnings about this run, not about the report
     linked_files: dict[str, str]  # those that the templates included or showed, with their hashes
 
 
@@ -43,8 +47,10 @@ def make_outputs(
     front = Front(chapter.title, study.shown_authors, output.paper, "S" * output.supplement)
     typesetting = typesetter.submit(typeset, document, front, sources, output.formats)
 
-    linked = "png" if "png" in output.figure_formats and "svg" not in output.figure_formats else "svg"
-    embedded = [suffix for suffix, page in (("svg", "html"), ("pdf", "pdf")) if page in output.formats]
+    linked: FigureFormat = (
+        "png" if "png" in output.figure_formats and "svg" not in output.figure_formats else "svg"
+    )
+    embedded = [suffix for page, suffix in _EMBEDDED.items() if page in output.formats]
     placed = [figure.name for figure in document.figures]
     wanted = {
         name: Wanted(chart, figure_paths(name, output.figure_formats, ()))
@@ -55,7 +61,7 @@ def make_outputs(
         wanted[name] = Wanted(exhibits.charts[name], figure_paths(name, published, embedded))
     drawn = draw_figures(wanted.values(), style, folder, options)
 
-    def figures_as(suffix: str) -> dict[str, bytes]:
+    def figures_as(suffix: FigureFormat) -> dict[str, bytes]:
         return {name: drawn.files[wanted[name].paths[suffix]].content for name in placed}
 
     history = carry_history(folder, results)
@@ -72,9 +78,9 @@ def make_outputs(
         contents["report.pdf"] = stamp(page.layout, figures_as("pdf"), front.page_prefix)
 
     missing_glyphs = drawn.missing_glyphs + (page.layout.missing_glyphs if page.layout else "")
-    warnings = (*warnings_about(results), *glyph_warnings(missing_glyphs), *history.warnings)
+    warnings = (*warnings_about(results), *glyph_warnings(missing_glyphs))
     files = drawn.files | changes | {name: OutputFile(content) for name, content in contents.items()}
-    return Outputs(files, warnings, sources.linked_files | page.linked_files)
+    return Outputs(files, warnings, history.warnings, sources.linked_files | page.linked_files)
 
 
 def _data_files(exhibits: Exhibits) -> dict[str, bytes]:
@@ -101,6 +107,6 @@ def _changes_files(
     path = f"history/{TREND}.svg"
     drawn = draw_figures([Wanted(chart, {"svg": path})] if chart else [], style, folder, options).files
     page = typeset(document, Front("What changed"), sources, ("html",)).screen
-    html = with_figures(page or "", {TREND: file.content for file in drawn.values()})
+    html = with_figures(page or "", {TREND: drawn[path].content} if chart else {})
     texts = {"changes.md": to_markdown(document, lambda _: path), "changes.html": html}
     return drawn | {name: OutputFile(text.encode()) for name, text in texts.items()}

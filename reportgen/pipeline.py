@@ -38,9 +38,8 @@ def build(
     fingerprint = fingerprint_of(study)
     with OutputFolder(default_output(study.file) if output is None else Path(output)) as folder:
         rebuilt = force or not _is_current(folder, study, fingerprint)
-        if rebuilt:
-            _rebuild(study, fingerprint, folder, options)
-        return Report.of(study, folder, rebuilt=rebuilt)
+        notices = _rebuild(study, fingerprint, folder, options) if rebuilt else ()
+        return Report.of(study, folder, notices, rebuilt=rebuilt)
 
 
 def default_output(study_file: Path | None) -> Path:
@@ -67,7 +66,10 @@ def _is_current(folder: OutputFolder, study: Study, fingerprint: Fingerprint) ->
     )
 
 
-def _rebuild(study: Study, fingerprint: Fingerprint, folder: OutputFolder, options: Options) -> None:
+def _rebuild(
+    study: Study, fingerprint: Fingerprint, folder: OutputFolder, options: Options
+) -> tuple[str, ...]:
+    """Returns the warnings that concern only this run."""
     from reportgen.render.typesetting import prepare
 
     # The typesetter loads its libraries while the analyses run, then sets the page while figures are drawn.
@@ -97,6 +99,7 @@ def _rebuild(study: Study, fingerprint: Fingerprint, folder: OutputFolder, optio
         versions=versions(),
         summary=asdict(summary),
     )
+    return made.notices
 
 
 def _stored_analysis(folder: OutputFolder, study: Study, fingerprint: Fingerprint) -> Analysis | None:
@@ -105,6 +108,4 @@ def _stored_analysis(folder: OutputFolder, study: Study, fingerprint: Fingerprin
     if not (key and (results := folder.read(RESULTS, key)) and (marks := folder.read(MARKS, key))):
         return None
     stored = load_analysis(results, marks)
-    claims = zip(stored.results.claims, study.claims, strict=True)
-    reworded = tuple(replace(result, claim=claim.text) for result, claim in claims)
-    return replace(stored, results=replace(stored.results, claims=reworded))
+    return replace(stored, results=stored.results.with_claim_texts(claim.text for claim in study.claims))

@@ -43,11 +43,13 @@ class Report:
     _files: Mapping[str, bytes] = field(repr=False)  # held here, as a later build may replace them
 
     @classmethod
-    def of(cls, study: Study, folder: OutputFolder, *, rebuilt: bool) -> "Report":
+    def of(cls, study: Study, folder: OutputFolder, notices: Sequence[str], *, rebuilt: bool) -> "Report":
         assert folder.manifest
         summary = Summary(**folder.manifest.summary)
         files = {name: content for name in (RESULTS, MARKS, _PAGE) if (content := folder.read(name))}
-        return cls(folder.path, rebuilt, tuple(summary.warnings), tuple(summary.challenged), study, files)
+        return cls(
+            folder.path, rebuilt, (*summary.warnings, *notices), tuple(summary.challenged), study, files
+        )
 
     @property
     def results(self) -> Results:
@@ -86,4 +88,5 @@ class Report:
             return None
         # A frame keeps the page's styles out of the notebook. Its links to "#name" must stay inside it.
         page = self._files[_PAGE].decode().replace("<head>", '<head><base href="about:srcdoc">', 1)
-        return f'<iframe title="Report" style="width:100%;height:50em;border:0" srcdoc="{html.escape(page)}"></iframe>'
+        size = "width:100%;height:50em;border:0"
+        return f'<iframe title="Report" style="{size}" srcdoc="{html.escape(page)}"></iframe>'

@@ -1,6 +1,7 @@
 """Every statistic of a report. `results.json` is a `Results`; None means undefined."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 FORMAT_VERSION = 1
@@ -237,6 +238,10 @@ class Results:
     example: Example | None
     claims: tuple[ClaimResult, ...]
     unused_features: tuple[str, ...] = ()  # chosen for a plot, but not read by the model
+
+    def with_claim_texts(self, texts: Iterable[str]) -> "Results":
+        claims = zip(self.claims, texts, strict=True)
+        return replace(self, claims=tuple(replace(result, claim=text) for result, text in claims))
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def _weigh_direction(claim: DirectionClaim, evidence: Evidence) -> ClaimResult:
     swing = evidence.swings.get(claim.feature, Swing(None))
     if swing.extremes:
         raise InputError(
-            f"The claim {claim.text!r} asks for a direction, but {claim.feature!r} is categorical and has none. "
+            f"The claim {claim.text!r} asks for a direction, but {claim.feature!r} is categorical. "
             'Use kind = "contrast" with its higher and lower levels.'
         )
     estimate = -swing.estimate if swing.estimate and claim.expect == "lowers" else swing.estimate

@@ -31,7 +31,7 @@ def contrast_of(claim: ContrastClaim, subject: Subject, folds: Folds) -> Contras
     used = is_lower | np.isin(column.codes, higher)
     if claim.complete:
         met = np.unique(strata[used] * len(levels) + column.codes[used]) // len(levels)
-        used &= (np.bincount(met, minlength=n_strata) == len({*higher, *lower}))[strata]
+        used &= np.bincount(met, minlength=n_strata)[strata] == len({*higher, *lower})
     cells = strata * 2 + is_lower
     used &= np.bincount(cells[used], minlength=2 * n_strata).reshape(-1, 2).all(axis=1)[strata]
 

@@ -45,7 +45,7 @@ def feature_effect(
         span=swing.span,
         extremes=swing.extremes,
         earns_sentence=bool(earns_sentence),
-        swing_interval=swing.estimate and swing.estimate.interval(0.0 if categorical else -np.inf),
+        swing_interval=swing.estimate.interval(0.0 if categorical else -np.inf) if swing.estimate else None,
     )
 
 

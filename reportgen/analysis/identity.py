@@ -38,7 +38,10 @@ def identity_of(
         adjusted,
         np.array([_explained(everything - moments(rows))[1] for rows in (folds.rows if folds else ())]),
     )
-    interval = estimate.interval(highest=1.0) if len(levels) > 1 else None
+    interval = estimate.proportion_interval(highest=1.0) if len(levels) > 1 else None
+    if interval:
+        # R² is a square, so its folds barely vary near 0; one of 4/n would not have been noticed.
+        interval = interval[0], min(1.0, max(interval[1], adjusted + 4 / len(target)))
     return Identity(name, len(levels), unlabelled, explained, adjusted, interval), estimate
 
 

@@ -12,6 +12,7 @@ from reportgen.results import Interval, Lead
 from reportgen.table import Column, Floats, Integers
 
 FEWEST_LABELS, MOST_LABELS, DEALT_FOLDS = 10, 50, 20
+_SLACK = 0.02  # how far the logit scale reaches past 0 and 1, which a share may touch
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,20 @@ class Estimate:
         if self.refitted is not None and abs(self.refitted - self.value) > half:
             centres.append(self.refitted)
         return max(lowest, min(centres) - half), min(highest, max(centres) + half)
+
+    def proportion_interval(self, highest: float = math.inf) -> Interval:
+        """For a ratio of variances: the plain interval, joined with that on a logit scale.
+
+        Such a ratio is skewed, and with few folds the plain interval alone covered as little as 80%.
+        """
+        plain = self.interval(highest=highest)
+        if plain is None or self.without_each is None or not -_SLACK / 2 <= self.value <= 1 + _SLACK / 2:
+            return plain
+        values = np.clip([self.value, *self.without_each], -_SLACK / 2, 1 + _SLACK / 2)
+        logits = np.log((values + _SLACK) / (1 + _SLACK - values))
+        ends = np.array(Estimate(logits[0], logits[1:]).interval())
+        low, high = (1 + 2 * _SLACK) / (1 + np.exp(-ends)) - _SLACK
+        return min(plain[0], float(low)), min(highest, max(plain[1], float(high)))
 
 
 def lead_of(estimates: list[Estimate]) -> Lead | None:

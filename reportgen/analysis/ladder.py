@@ -35,7 +35,7 @@ def label_grid(
     counts = np.maximum(np.bincount(cells, minlength=n_cells), 1)
     additive = additive_reference(target, first, second)
 
-    def climb(values: Floats) -> list[float]:
+    def climb(values: Floats, clip: Clip) -> list[float]:
         grid = (np.bincount(cells, values - additive, n_cells) / counts).reshape(shape)
         left, sizes, right = np.linalg.svd(grid, full_matrices=False)
         ranks = range(min(HIGHEST_RANK, min(shape) - 2) + 1)
@@ -44,9 +44,10 @@ def label_grid(
 
     residuals = target - additive
     n_shuffles = int(np.clip(_SHUFFLED_VALUES // max(len(target), n_cells), 1, _SHUFFLES))
-    noisy = (clip(additive + residuals[shuffled(len(target), seed + 1)]) for seed in range(n_shuffles))
-    noise = np.mean([climb(values) for values in noisy], axis=0).tolist()
-    ladder = tuple(Rung(rank, r2, noise[rank]) for rank, r2 in enumerate(climb(target)))
+    noisy = (additive + residuals[shuffled(len(target), seed + 1)] for seed in range(n_shuffles))
+    # Shuffled residuals can carry a value out of the target's range, so that ladder is not clipped.
+    noise = np.mean([climb(values, np.asarray) for values in noisy], axis=0).tolist()
+    ladder = tuple(Rung(rank, r2, noise[rank]) for rank, r2 in enumerate(climb(target, clip)))
     return LabelGrid(names, n_cells, n_cells - n_filled, ladder)
 
 

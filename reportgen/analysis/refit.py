@@ -47,10 +47,10 @@ def refit(values: Floats, target: Floats, folds: Folds) -> Refits:
     means, scales = np.array([(term.mean(), term.std()) for term in values.T]).reshape(-1, 2).T
     offset = target.mean()
     factors = [
-        np.linalg.qr(np.c_[np.ones(len(rows)), (values[rows] - means) / scales, target[rows] - offset], "r")
+        _triangle(np.c_[np.ones(len(rows)), (values[rows] - means) / scales, target[rows] - offset])
         for rows in folds.rows
     ]
-    whole = np.linalg.qr(np.vstack(factors), "r")[: n_terms + 1]
+    whole = _triangle(np.vstack(factors))[: n_terms + 1]
     triangle, projected = whole[:, :-1], whole[:, -1]
     if np.linalg.cond(triangle) > 1 / _COLLINEAR:
         return Refits(obstacle="collinear")
@@ -84,3 +84,7 @@ def held_out_sums(values: Floats, refits: Refits, folds: Folds) -> Floats:
     for rows, fit in zip(folds.rows, refits.without_each, strict=True):
         sums[rows] = fit.intercept + values[rows] @ fit.weights
     return sums
+
+
+def _triangle(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

@@ -34,7 +34,7 @@ def group_shares(
             continue
         share = float(np.mean((own - own.mean()) * total) / variance) + 0.0
         estimate = estimates[group] = _with_refits(share, refits, positions)
-        interval = estimate.interval() if 0 < len(positions) < len(whole.parts) else None
+        interval = estimate.proportion_interval() if 0 < len(positions) < len(whole.parts) else None
         shares.append(GroupShare(group, len(positions), share, spread(own), interval))
     return tuple(shares), estimates
 

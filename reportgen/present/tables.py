@@ -74,7 +74,7 @@ def _fit(results: Results, words: Wording) -> Tabular:
         _number("Rows", "rows", lambda n: fixed(n, 0)),
     ]
     columns |= attributes("ceiling", "ceiling_fraction")
-    return tabulate(results.fit, columns, shows + _measures(results, words), shown)  # type: ignore[arg-type]
+    return tabulate(results.fit, columns, shows + _measures(results, words), shown)
 
 
 def _comparison(results: Results, words: Wording) -> Tabular:
@@ -124,7 +124,7 @@ def _term_effects(results: Results, words: Wording) -> Tabular:
         [
             (
                 "Term" if words.is_equation else "Feature",
-                lambda term: words.term(term.term) + " †" * (term.major and some_minor),
+                lambda term: words.term(term.term) + "\u00a0†" * (term.major and some_minor),
                 "text",
             ),
             ("Group", lambda t: words.group(t.group), "text")

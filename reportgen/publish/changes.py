@@ -70,7 +70,7 @@ class Changes:
 
 def compare(old: Results, new: Results) -> Changes:
     scale = target_scale(old) or target_scale(new) or 1.0
-    before, after = findings(old), findings(new)
+    before, after = findings(worded_as(old, new)), findings(new)
     added = [Item(key.section, key.title) for key in after if key not in before]
     removed = [Item(key.section, key.title) for key in before if key not in after]
     moved: list[Move] = []
@@ -91,6 +91,16 @@ def compare(old: Results, new: Results) -> Changes:
         added=tuple(dict.fromkeys(added)),
         removed=tuple(dict.fromkeys(removed)),
     )
+
+
+def worded_as(old: Results, new: Results) -> Results:
+    """The old results, with the new text of each claim that kept its place and subjects but was reworded."""
+    texts = [claim.claim for claim in old.claims]
+    known = {claim.claim for claim in old.claims} & {claim.claim for claim in new.claims}
+    for place, (before, after) in enumerate(zip(old.claims, new.claims, strict=False)):
+        if before.subjects == after.subjects and known.isdisjoint((before.claim, after.claim)):
+            texts[place] = after.claim
+    return old.with_claim_texts(texts)
 
 
 def headline(results: Results) -> dict[str, float | None]:

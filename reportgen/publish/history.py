@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from reportgen.errors import InputError
+from reportgen.publish.changes import worded_as
 from reportgen.publish.folder import OutputFolder
 from reportgen.publish.manifest import PRIVATE, NewerFormatError
 from reportgen.publish.ownership import read_inside
@@ -32,8 +33,10 @@ def carry_history(folder: OutputFolder, new: Results) -> History:
         previous = read_inside(folder.path, RESULTS)
         outcome = "the history keeps it as it was found" if previous else "that run is not in the history"
         warnings.append(f"The last run's {RESULTS} was altered or deleted, so {outcome}.")
-    if previous and previous != latest and _parse(folder, RESULTS, previous) != load_results(latest, RESULTS):
-        entries[_last_number(folder, entries) + 1] = previous
+    if previous and previous != latest:
+        old = _parse(folder, RESULTS, previous)
+        if old is None or worded_as(old, new) != load_results(latest, RESULTS):
+            entries[_last_number(folder, entries) + 1] = previous
 
     parsed = {number: _parse(folder, _entry_name(number), content) for number, content in entries.items()}
     runs = [(number, results) for number, results in parsed.items() if results]

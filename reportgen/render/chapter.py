@@ -55,14 +55,14 @@ class Chapter:
         return self._compose(lambda: self._environment.get_template(name).render())
 
     def excerpts(self, blocks: Iterable[tuple[str, str]], separator: str) -> Document:
-        """Each block has a name, and a place for messages. A bare name is a section, else a figure, else a table."""
+        """Blocks are (name, place for messages). A bare name is a section, else a figure, else a table."""
         places: dict[str, Callable[[str], Markup]] = {}
         for kind, known, place in (
             ("table", self._exhibits.tables, self._composer.table),
             ("figure", self._exhibits.charts, self._composer.figure),
             ("section", SECTIONS, self._section),
         ):
-            places |= dict.fromkeys([*known, *(f"{kind}:{name}" for name in known)], place)  # type: ignore[arg-type]
+            places |= dict.fromkeys([*known, *(f"{kind}:{name}" for name in known)], place)
         chosen = [
             (look_up(places, name, "section, figure or table", f"{where}: "), name.split(":")[-1])
             for name, where in blocks
@@ -96,7 +96,7 @@ class Chapter:
         return str(getattr(captions, f"{kind}_pair")(next(p for p in results.pairs if p.features == plotted)))
 
     def _names(self) -> dict[str, Any]:
-        """Plain data and functions of plain data: a template can call any public method of what it is given."""
+        """Only plain data and functions of it: a template can call any public method of what it gets."""
         exhibits, study, composer = self._exhibits, self._study, self._composer
         results, words = exhibits.results, exhibits.words
         claims = [
@@ -161,7 +161,7 @@ def series(items: Iterable[Any], most: int = 8) -> Markup:
 
 
 def _italic(text: str) -> Markup:
-    return Markup(f"*{as_markdown(text)}*")
+    return Markup(f"*{as_markdown(text.strip())}*")
 
 
 def _as_maths(text: str) -> str | None:

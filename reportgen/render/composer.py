@@ -27,7 +27,7 @@ _IMAGE = re.compile(CODE + r"|(?P<start>!\[[^\]\n]*\]\()(?P<path><[^>\n]+>|[^)\s
 
 @dataclass(frozen=True)
 class Stock:
-    """What can be placed. `describe(kind, name)` gives a caption, or for the kind "alt" a figure's alt text."""
+    """What can be placed. `describe(kind, name)` gives a caption, or alt text for the kind "alt"."""
 
     charts: Mapping[str, Chart]
     tables: Mapping[str, Tabular]

@@ -6,7 +6,10 @@ from typing import Any
 from markupsafe import Markup
 
 # Code is passed over wherever a document's text is searched for headings, maths or images.
-CODE = r"(?P<code>^(?P<fence>`{3,}|~{3,})(?!math\n)[^`\n]*\n(?s:.*?)^(?P=fence)|\\[^\n]|(?<!`)(?P<ticks>`{1,2})[^`\n]+(?P=ticks))"
+CODE = (
+    r"(?P<code>^(?P<fence>`{3,}|~{3,})(?!math\n)[^`\n]*\n(?s:.*?)^(?P=fence)"
+    r"|\\[^\n]|(?<!`)(?P<ticks>`{1,2})[^`\n]+(?P=ticks))"
+)
 SLOT = re.compile("\ue000([0-9]+)\ue001")
 
 _ANYWHERE = r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|(?<!\S)#"
@@ -20,7 +23,7 @@ def slot(position: int) -> str:
 
 
 def one_line(text: str) -> str:
-    return re.sub("[\x00-\x1f\x7f\x85\u2028\u2029\ue000\ue001]+", " ", text).strip(" ")
+    return re.sub("[\x00-\x1f\x7f\x85\u2028\u2029\ue000\ue001]+", " ", text)
 
 
 def as_markdown(value: Any) -> Markup:

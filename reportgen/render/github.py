@@ -1,7 +1,7 @@
 """A document as the Markdown that GitHub renders."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from reportgen.present.formula import Formula
 from reportgen.render.document import Block, Contents, Document, Figure, Heading, TableBlock
@@ -24,7 +24,7 @@ def _write(block: Block, figure_path: Callable[[str], str]) -> str:
             plain = re.sub(r"(\\.)|\*", r"\1", alt)
             return f'<a id="figure-{name}"></a>\n\n![{plain}]({figure_path(name)})\n\n**{label}.** {caption}'
         case TableBlock(name, label, caption, table):
-            rows = [
+            rows: list[Sequence[str]] = [
                 [as_markdown(field.header) for field in table.fields],
                 [":--" if field.align == "text" else "--:" for field in table.fields],
                 *zip(*(map(as_markdown, field.cells) for field in table.fields), strict=True),

@@ -16,7 +16,13 @@ _NUMBER = re.compile(f"[−+]?[0-9][0-9,.]*(%| × 10[{SUPERSCRIPTS}]+)?")
 _COMMANDS = {
     **{char: f"\\{char}" for char in "#$%&_{}"},
     **{char: f"{{{char}}}" for char in "[]*`'-"},  # no optional arguments, starred rows or ligatures
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
+    **{
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "\u00a0": "~",
+        "|": r"\textbar{}",
+    },
     **{"<": r"\textless{}", ">": r"\textgreater{}", '"': r"\texttt{\char34}"},
 }
 _SYMBOLS = {"−": "-", "×": r"\times", "²": "^{2}", "³": "^{3}", "†": r"\dagger", "≤": r"\leq", "≥": r"\geq"}
@@ -30,7 +36,7 @@ _NUMBERS_PREAMBLE = r"""% \rgnum{NAME} prints a number of the report. An unknown
 \providecommand*{\rgnum}[1]{%
   \ifcsname rgnum:\detokenize{#1}\endcsname\csname rgnum:\detokenize{#1}\expandafter\endcsname
   \else\PackageError{reportgen}{Unknown number `\detokenize{#1}'}{numbers.tex lists the names.}\fi}
-\providecommand*{\rgdefine}[2]{\expandafter\protected\expandafter\def\csname rgnum:\detokenize{#1}\endcsname{#2}}
+\providecommand*{\rgdefine}[2]{\expandafter\def\csname rgnum:\detokenize{#1}\endcsname{#2}}
 """
 
 
@@ -116,9 +122,9 @@ def _cell(text: str) -> str:
 def _character(char: str) -> str:
     if char in _SYMBOLS:
         return rf"\ensuremath{{{_SYMBOLS[char]}}}"
-    base, *accents = unicodedata.normalize("NFD", char)
+    base = unicodedata.normalize("NFD", char)[0]
     if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(base, "")):
         name = greek[2].lower().replace("lamda", "lambda")
         letter = _SYMBOLS.get(base) or "\\" + (name if greek[1] == "SMALL" else name.capitalize())
-        return rf"\ensuremath{{\acute{{{letter}}}}}" if accents else rf"\ensuremath{{{letter}}}"
+        return rf"\ensuremath{{\acute{{{letter}}}}}" if base != char else rf"\ensuremath{{{letter}}}"
     return _COMMANDS.get(char, char)

@@ -34,7 +34,11 @@ def load_ziamath() -> ModuleType:
 @lru_cache(maxsize=1024)
 def set_maths(latex: str, *, inline: bool) -> Maths:
     try:
-        maths = load_ziamath().Latex(latex, size=_SIZE, inline=inline, margin=0.5)
+        # Inside text it would print the backslash of an underscore, and between texts space one out.
+        source = re.sub(
+            r"\\text\{[^{}]*\}", lambda text: text[0].replace("\\_", "_"), latex.replace(r"}\_\text{", "_")
+        )
+        maths = load_ziamath().Latex(source, size=_SIZE, inline=inline, margin=0.5)
         drawing = maths.svgxml()
     except Exception as error:  # its parser has no common base class
         raise InputError(f"The maths ${latex:.120}$ cannot be typeset ({type(error).__name__}).") from None

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from reportgen.errors import InputError, ReportgenError
+from reportgen.render.floats import render_with_floats
 
 _FRAME = "frame-"
 _POINTS_PER_PIXEL = 0.75
@@ -52,6 +52,7 @@ def load_weasyprint() -> Any:
 
 def lay_out(html: str) -> Layout:
     weasyprint = load_weasyprint()
+    from cssselect2 import ElementWrapper
     from weasyprint.text.fonts import FontConfiguration
 
     refused: list[str] = []
@@ -64,10 +65,17 @@ def lay_out(html: str) -> Layout:
                 refused.append(url)
             return super().fetch(url, headers)
 
-    # Without HarfBuzz's subsetter, fontTools would write the present time into each font.
-    with _records() as records, patch.dict(os.environ, SOURCE_DATE_EPOCH="0"):
+    with _records() as records, _clock_stopped():
         source = weasyprint.HTML(string=html, url_fetcher=Offline(allowed_protocols={"data"}))
-        document = source.render(font_config=FontConfiguration())
+        fonts, cache = FontConfiguration(), {}  # type: ignore[var-annotated]
+
+        def render() -> Any:
+            source.wrapper_element = ElementWrapper.from_html_root(
+                source.etree_element
+            )  # it caches the order
+            return source.render(font_config=fonts, cache=cache)
+
+        document = render_with_floats(source.etree_element.find("body/main"), render)
         pdf = document.write_pdf(uncompressed_pdf=True)
     problems = refused or [record.getMessage() for record in records if record.levelno >= logging.ERROR]
     if problems:
@@ -124,11 +132,28 @@ def _fonts() -> dict[str, Path]:
 def _records() -> Iterator[list[Any]]:
     records: list[logging.LogRecord] = []
     logger = logging.getLogger("weasyprint")
-    logger.addFilter(records.append)  # a filter that returns None also keeps the record off the terminal
+
+    def keep(record: logging.LogRecord) -> bool:
+        records.append(record)
+        return False  # and off the terminal
+
+    logger.addFilter(keep)
     try:
         yield records
     finally:
-        logger.removeFilter(records.append)
+        logger.removeFilter(keep)
+
+
+@contextmanager
+def _clock_stopped() -> Iterator[None]:
+    """Without HarfBuzz's subsetter, fontTools would write the present time into each font."""
+    was_set = "SOURCE_DATE_EPOCH" in os.environ
+    os.environ.setdefault("SOURCE_DATE_EPOCH", "0")
+    try:
+        yield
+    finally:
+        if not was_set:
+            del os.environ["SOURCE_DATE_EPOCH"]
 
 
 def _install_command() -> str:

@@ -1,5 +1,6 @@
 """Read a study file, and put all of its mistakes into one message."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -75,14 +76,14 @@ def _explain(mistake: Mapping[str, Any]) -> str:
     if kind == "union_tag_invalid":
         return f"unknown kind {value['kind']!r}. {suggest(str(value['kind']), list(CLAIM_KINDS)[:-1])}"
     if kind == "value_error":
-        return f"{mistake['ctx']['error']}."
+        return re.sub(r"(?<![.?])$", ".", str(mistake["ctx"]["error"]))
     expected = _EXPECTED.get(kind) or mistake["msg"].removeprefix("Input ")
     return f"{expected[0].lower()}{expected[1:]}, not {value!r:.80}."
 
 
 def _advise_on_key(place: tuple[Any, ...]) -> str:
     key = str(place[-1])
-    table = CLAIM_KINDS[place[-2]] if place[0] == "claims" else _TABLES.get(place[0], Study)
+    table: type[Settings] = CLAIM_KINDS[place[-2]] if place[0] == "claims" else _TABLES.get(place[0], Study)
     if place[0] == "claims" and any(key in kind.model_fields for kind in CLAIM_KINDS.values()):
         return "It belongs to another kind of claim: check `kind`."
     if key in _keys(Study):

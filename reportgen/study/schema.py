@@ -16,7 +16,8 @@ from pydantic import (
 )
 
 from reportgen import limits
-from reportgen.errors import InputError
+from reportgen.errors import InputError, suggest
+from reportgen.present.styles import STYLE_NAMES
 from reportgen.study.sources import ComparedModel, Data, MainModel, Name, Settings
 
 Level = str | bool | int | float
@@ -58,7 +59,7 @@ class RankingClaim(UntestedClaim):
         return self
 
 
-CLAIM_KINDS = {
+CLAIM_KINDS: dict[str, type[Settings]] = {
     "direction": DirectionClaim,
     "contrast": ContrastClaim,
     "identity": RankingClaim,
@@ -99,6 +100,13 @@ class Output(Settings):
     paper: Literal["a4", "letter"] = "a4"
     supplement: bool = False
     anonymous: bool = False
+
+    @field_validator("style")
+    @classmethod
+    def _is_a_venue(cls, name: str) -> str:
+        if name not in STYLE_NAMES:
+            raise ValueError(f"there is no style {name!r}. {suggest(name, STYLE_NAMES)}")
+        return name
 
     @field_validator("style", "paper", "formats", "figure_formats", mode="before")
     @classmethod
@@ -184,7 +192,7 @@ class Study(Settings):
 
     @classmethod
     def from_frame(cls, data: Any, model: Any, *, target: str, **settings: Any) -> "Study":
-        """A study of a frame and a fitted model, an `Equation` or an equation's text.
+        """A study of a frame and a model: an estimator, an `Equation`, its text, or a list of terms.
 
         The other keywords are the study file's: its top-level keys and tables, `identities` and `test`
         (a frame), and `clip`, `class_label` and `features`. `compare` maps names to further models.
@@ -193,9 +201,11 @@ class Study(Settings):
 
         objects = {"<data>": data}
 
-        def source_of(candidate: Any, name: str) -> dict[str, str]:
+        def source_of(candidate: Any, name: str) -> dict[str, Any]:
             if isinstance(candidate, str):
                 return {"equation": candidate}
+            if isinstance(candidate, list):
+                return {"terms": candidate}
             objects[name] = candidate
             return {"object": name}
 
