@@ -14,6 +14,7 @@ from reportgen.workers import available_cores
 Outcome = TypeVar("Outcome")
 
 MOST_THREADS = 6  # for the exact paths, where more would add memory and little speed
+QUIET_SECONDS = 1  # before a progress bar appears
 TRIAL_SECONDS = 0.25
 # Worker processes take a second or two to start, which less work than this does not repay.
 WORTH_PROCESSES_SECONDS = 3.0
@@ -102,4 +103,4 @@ def _with_bar(outcomes: Iterator[Outcome], total: int) -> Iterator[Outcome]:
         return outcomes
     from tqdm import tqdm
 
-    return iter(tqdm(outcomes, "Partial dependence", total, leave=False, unit="batch", delay=1))
+    return iter(tqdm(outcomes, "Partial dependence", total, leave=False, unit="batch", delay=QUIET_SECONDS))

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import InputError, suggest
-from reportgen.inputs.estimators import estimator_columns
+from reportgen.inputs.estimators import bind_estimator, estimator_columns
 from reportgen.inputs.frames import FrameSource
-from reportgen.models.adapt import as_model, needed_columns
+from reportgen.models.adapt import needed_columns
 from reportgen.models.equation import Equation
 from reportgen.models.libraries import own_names
 from reportgen.models.protocol import Model
@@ -48,7 +48,6 @@ def bind(model: Any, data: Any, features: Sequence[str | int]) -> Bound:
         kinds = estimator_columns(model, source, features=None, exclude=())
         coded = [name for name, kind in kinds.items() if kind == "label"]
         table = source.read(dict.fromkeys(kinds, "auto"))
-        table = replace(table, library="numpy") if isinstance(data, np.ndarray) else table
         needed = needed_columns(model, table) if len(table) else ()
     gaps = {name: gap for name in needed if (gap := np.isnan(table[name].values)).any()}
     kept = ~np.any([np.zeros(len(table), dtype=bool), *gaps.values()], axis=0)
@@ -58,19 +57,18 @@ def bind(model: Any, data: Any, features: Sequence[str | int]) -> Bound:
     if gaps:
         warnings.warn(f"{np.sum(~kept)} rows are left out: the model needs their {lacking}.", stacklevel=3)
         table = table.take(kept)
-    return Bound(model if isinstance(model, Equation) else as_model(model, table), table, kept, source, coded)
+    return Bound(
+        model if isinstance(model, Equation) else bind_estimator(model, table), table, kept, source, coded
+    )
 
 
 def _source(model: Any, data: Any) -> FrameSource:
-    """An array's columns take the model's names, if it has as many, and else their positions."""
-    if not isinstance(data, np.ndarray) or data.dtype.names:
-        return FrameSource(data)
-    if data.ndim != 2:
-        raise InputError(f"An array of rows and columns has 2 dimensions, not {data.ndim}.")
-    names = None if isinstance(model, Equation) else own_names(model, ())
-    if names is None or len(names) != data.shape[1]:
-        names = tuple(f"x{place}" for place in range(data.shape[1]))
-    return FrameSource(dict(zip(names, np.ascontiguousarray(data.T), strict=True)))
+    """An array's columns take the model's names, if it has as many."""
+    if isinstance(data, np.ndarray) and data.ndim == 2 and not isinstance(model, Equation):
+        names = own_names(model, ()) or ()
+        if len(names) == data.shape[1]:
+            return FrameSource(dict(zip(names, data.T, strict=True)))
+    return FrameSource(data)
 
 
 def _header(source: FrameSource, feature: str | int) -> str:

@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from reportgen.errors import InputError, suggest
 from reportgen.models import libraries
-from reportgen.table import Source
+from reportgen.models.protocol import Model
+from reportgen.table import Source, Table
 
 Kind = Literal["number", "label", "auto"]
 
@@ -84,6 +85,14 @@ def estimator_columns(
             raise InputError(f"The model needs a column that is missing. {error}") from error
     labels = libraries.trained_levels(estimator, names)
     return {name: "label" if name in labels else "auto" for name in names}
+
+
+def bind_estimator(estimator: Any, table: Table) -> Model:
+    """`as_model`, with a linear statsmodels formula read as its equation."""
+    from reportgen.inputs.formulas import Formula
+    from reportgen.models.adapt import as_model
+
+    return as_model(estimator, table, Formula(tuple(table.columns)).term)
 
 
 def _format_of(path: Path) -> str | None:

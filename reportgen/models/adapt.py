@@ -7,8 +7,9 @@ import numpy as np
 
 from reportgen.errors import InputError
 from reportgen.models import libraries
+from reportgen.models.expression import Variable
 from reportgen.models.feeding import require_known_levels
-from reportgen.models.linear import as_equation
+from reportgen.models.linear import TermReader, as_equation
 from reportgen.models.predictor import Predictor
 from reportgen.models.protocol import Model
 from reportgen.models.trees.ensemble import UnsupportedError
@@ -18,8 +19,11 @@ from reportgen.table import Floats, Table
 _TRIAL_ROWS = 64
 
 
-def as_model(estimator: Any, table: Table) -> Model:
-    """An equation, a tree ensemble or plain prediction. The table holds the estimator's columns, in order."""
+def as_model(estimator: Any, table: Table, read_term: TermReader = Variable) -> Model:
+    """An equation, a tree ensemble or plain prediction. The table holds the estimator's columns, in order.
+
+    `read_term` turns the name of a term in a statsmodels formula into its expression.
+    """
     predictor = Predictor.of(estimator, table)
     require_known_levels(predictor.feeder, table)
     trial = _trial_rows(table)
@@ -28,7 +32,7 @@ def as_model(estimator: Any, table: Table) -> Model:
         trees = as_tree_model(estimator, predictor, trial)
         if _agree(trees.walked_outputs(trial), expected, trees.ensemble.tolerance):
             return trees
-    equation = None if predictor.classes else as_equation(libraries.unwrap(estimator), table)
+    equation = None if predictor.classes else as_equation(libraries.unwrap(estimator), table, read_term)
     single = any(str(column.dtype).lower() == "float32" for column in table.columns.values())
     if equation and _agree(equation.outputs(trial), expected, 1e-5 if single else 1e-9):
         return equation

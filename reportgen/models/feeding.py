@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.errors import InputError
 from reportgen.models import libraries
+from reportgen.models.levels import TRUTHS, level_key
 from reportgen.models.libraries import Levels
 from reportgen.table import Column, Table
 
@@ -46,12 +47,14 @@ class Feeder:
 
     def levels(self, name: str, column: Column) -> list[Any]:
         """The column's levels as the model knows them: a file's "1" or "true" may have been 1 or True."""
-        trained = self.trained.get(name, ())
-        known = {_meaning(level): level for level in trained} | {str(level): level for level in trained}
-        levels = column.levels or ()
-        if not trained and column.dtype is None and {_meaning(level) for level in levels} <= {0.0, 1.0}:
-            known = {1.0: True, 0.0: False} if not any(str(level)[:1].isdigit() for level in levels) else {}
-        return [known.get(str(level), known.get(_meaning(level), level)) for level in levels]
+        trained, levels = self.trained.get(name), column.levels or ()
+        if not trained:
+            are_truths = column.dtype is None and all(str(level).lower() in TRUTHS for level in levels)
+            return [bool(level_key(level)) for level in levels] if are_truths else list(levels)
+        known = {level_key(level): level for level in trained} | {str(level): level for level in trained}
+        return [
+            known.get(str(level), known.get(level_key(level), _unseen(level, trained))) for level in levels
+        ]
 
     def _array(self, table: Table) -> np.ndarray:
         columns = [self._plain(name, table[name]) for name in self.features]
@@ -73,41 +76,41 @@ class Feeder:
     def _pandas(self, name: str, column: Column) -> Any:
         import pandas as pd
 
-        dtype = (
-            column.dtype if isinstance(column.dtype, np.dtype | pd.api.extensions.ExtensionDtype) else None
-        )
-        if self.as_categories and (name in self.trained or self._is_text(name, column)):
-            dtype = self._categories(name, column, dtype)
-        if column.levels is not None and dtype is not None:
-            levels = self.levels(name, column)
-            if isinstance(dtype, pd.CategoricalDtype):
-                by_text = {str(category): category for category in dtype.categories}
-                levels = [by_text.get(str(level), level) for level in levels]
-                return pd.Categorical.from_codes(
-                    np.append(dtype.categories.get_indexer(levels), -1)[_positions(column)], dtype=dtype
-                )
-            taken = pd.array(levels, dtype=dtype).take(_positions(column), allow_fill=True)
-            return pd.Series(
-                taken, dtype=dtype if isinstance(dtype, np.dtype) and dtype.kind == "O" else None
-            )
+        dtype = self._pandas_dtype(name, column)
         if isinstance(dtype, pd.CategoricalDtype):
-            return pd.Categorical.from_codes(dtype.categories.get_indexer(column.values), dtype=dtype)
-        if dtype is None or isinstance(dtype, np.dtype):
+            if column.levels is None:
+                return pd.Categorical.from_codes(dtype.categories.get_indexer(column.values), dtype=dtype)
+            codes = np.append(dtype.categories.get_indexer(self.levels(name, column)), -1)
+            return pd.Categorical.from_codes(codes[_positions(column)], dtype=dtype)
+        if dtype is None or (isinstance(dtype, np.dtype) and (column.levels is None or dtype.kind == "O")):
             values = self._plain(name, column)
             return pd.Series(values, dtype=object) if values.dtype == object else values
-        return pd.array(column.values, dtype=dtype)
+        if column.levels is None:
+            return pd.array(column.values, dtype=dtype)
+        levels = pd.Series(self.levels(name, column), dtype=dtype).array
+        return levels.take(_positions(column), allow_fill=True)
+
+    def _pandas_dtype(self, name: str, column: Column) -> Any:
+        """The caller's own, unless the model needs another; None where NumPy's will do."""
+        import pandas as pd
+
+        own = column.dtype
+        if not isinstance(own, np.dtype | pd.api.extensions.ExtensionDtype) or own.kind in "US":
+            own = None
+        is_categorical = isinstance(own, pd.CategoricalDtype)
+        if self.as_categories and self.trained.get(name):
+            return pd.CategoricalDtype(self.trained[name])
+        if (
+            self.as_categories
+            and not is_categorical
+            and (name in self.trained or self._is_text(name, column))
+        ):
+            return pd.CategoricalDtype(self.levels(name, column) or None)
+        holds_text = own is not None and (own.categories.dtype if is_categorical else own).kind not in "biuf"
+        return None if self.trained.get(name) and holds_text != self._is_text(name, column) else own
 
     def _is_text(self, name: str, column: Column) -> bool:
         return any(isinstance(level, str) for level in self.levels(name, column))
-
-    def _categories(self, name: str, column: Column, own: Any) -> Any:
-        import pandas as pd
-
-        if self.trained.get(name):
-            return pd.CategoricalDtype(self.trained[name])
-        if isinstance(own, pd.CategoricalDtype) or column.levels is None:
-            return own
-        return pd.CategoricalDtype(self.levels(name, column))
 
     def _polars(self, name: str, column: Column) -> Any:
         import polars as pl
@@ -116,7 +119,14 @@ class Feeder:
         if column.levels is None:
             series = pl.Series(name, column.values, nan_to_null=True)
             return series if dtype is None else series.cast(dtype)
-        return pl.Series(name, [*self.levels(name, column), None], dtype=dtype).gather(_positions(column))
+        if (
+            dtype
+            and self.trained.get(name)
+            and (dtype.is_numeric() or dtype == pl.Boolean) == self._is_text(name, column)
+        ):
+            dtype = None
+        levels = pl.Series(name, [*self.levels(name, column), None], dtype=dtype, strict=False)
+        return levels.gather(_positions(column))
 
 
 def require_known_levels(feeder: Feeder, table: Table) -> None:
@@ -130,16 +140,13 @@ def require_known_levels(feeder: Feeder, table: Table) -> None:
             )
 
 
+def _unseen(level: Any, trained: Levels) -> Any:
+    """A level that the model never saw is still a number if all that it saw were."""
+    return level if isinstance(trained[0], str) or not isinstance(level, str) else level_key(level)
+
+
 def _few(levels: Sequence[Any]) -> str:
     return ", ".join(map(repr, levels[:5])) + ", ..." * (len(levels) > 5)
-
-
-def _meaning(level: Any) -> float | str:
-    text = str(level).strip()
-    try:
-        return float({"true": "1", "false": "0"}.get(text.casefold(), text))
-    except ValueError:
-        return text
 
 
 def _positions(column: Column) -> np.ndarray:

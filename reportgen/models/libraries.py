@@ -65,7 +65,8 @@ def own_names(estimator: Any, headers: Sequence[str]) -> tuple[str, ...] | None:
     match library_of(first):
         case "statsmodels":
             names = [name for at, name in enumerate(first.model.exog_names) if at != constant_column(first)]
-            return None if first.model.data.row_labels is None else tuple(map(str, names[: count_of(first)]))
+            named = library_of(first.model.data.orig_exog) == "pandas"
+            return tuple(map(str, names[: count_of(first)])) if named else None
         case "xgboost":
             return tuple(booster_of(first).feature_names or ()) or None
         case "lightgbm":  # it stores spaces as underscores, and makes up names where it was given none
@@ -105,6 +106,8 @@ def count_of(estimator: Any) -> int | None:
 
 def trained_levels(estimator: Any, names: Sequence[str]) -> dict[str, Levels]:
     """The columns that it treats as categories, with the levels that it knows; none if they cannot be read."""
+    if formula_of(estimator):
+        return _formula_levels(estimator.model.data, names)
     for step in steps_of(estimator):
         if library_of(step) == "xgboost":
             return _xgboost_levels(booster_of(step), names)
@@ -119,15 +122,30 @@ def trained_levels(estimator: Any, names: Sequence[str]) -> dict[str, Levels]:
             )
             return {name: levels for each in found for name, levels in each.items()}
         if kind_of(step).endswith("Encoder") and len(getattr(step, "categories_", ())) == len(names):
-            known = (tuple(v for v in levels.tolist() if _is_level(v)) for levels in step.categories_)
-            return dict(zip(names, known, strict=True))
+            known = zip(names, step.categories_, strict=True)
+            return {name: _labels(levels) for name, levels in known if levels.dtype.kind not in "mM"}
         if kind_of(step) != "SimpleImputer":
             break
     return {}
 
 
-def _is_level(value: Any) -> bool:
-    return value is not None and type(value).__name__ != "NAType" and value == value
+def _labels(levels: np.ndarray) -> Levels:
+    """Without the ways of being missing."""
+    return tuple(v for v in levels.tolist() if v is not None and type(v).__name__ != "NAType" and v == v)
+
+
+def _formula_levels(data: Any, names: Sequence[str]) -> dict[str, Levels]:
+    """The columns that appear in a formula only as a factor, such as `site` or `C(year)`."""
+    design = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
+    factors: dict[str, Levels] = {}
+    otherwise: set[str] = set()
+    for factor, info in getattr(design, "factor_infos", {}).items():
+        used = _formula_names(factor.name(), names)
+        if info.categories and used and re.fullmatch(r"(C\()?(\w+|Q\(.*?\))(,.*)?\)?", factor.name()):
+            factors[used[0]] = info.categories
+        else:
+            otherwise.update(used)
+    return {name: levels for name, levels in factors.items() if name not in otherwise}
 
 
 def _xgboost_levels(booster: Any, names: Sequence[str]) -> dict[str, Levels]:

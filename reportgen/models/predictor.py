@@ -155,10 +155,10 @@ def _call_xgboost(booster: Any, features: Any) -> Any:
     """As its scikit-learn wrapper predicts: up to the best round, and probabilities in place of labels."""
     rounds = (0, int(booster.attr("best_iteration") or -1) + 1)
     if _xgboost_objective(booster)[0] != "multi:softmax":
-        return booster.inplace_predict(features, rounds)
+        return booster.inplace_predict(features, iteration_range=rounds)
     from scipy.special import softmax
 
-    return softmax(booster.inplace_predict(features, rounds, predict_type="margin"), axis=1)
+    return softmax(booster.inplace_predict(features, iteration_range=rounds, predict_type="margin"), axis=1)
 
 
 def _statsmodels_classes(model: Any) -> Classes:
