@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from reportgen.errors import InputError, suggest
-from reportgen.inputs.formulas import spellings
+from reportgen.inputs.formulas import level_spelling, spellings
 from reportgen.inputs.headers import fold
 from reportgen.models.equation import Equation, Term
 from reportgen.models.expression import Expression, Level, Variable
-from reportgen.models.levels import Factor, find_level
+from reportgen.models.levels import Factor
 from reportgen.table import Source
 
 
@@ -25,17 +25,22 @@ def bind(equation: Equation, variables: Mapping[str, str], source: Source) -> Eq
         column = columns[leaf.column]
         if isinstance(leaf, Variable):
             return Variable(column)
-        if (level := _spelling(leaf.level, levels[column])) is None:
+        if (level := level_spelling(leaf.level, levels[column])) is None:
             raise InputError(
-                f"The model has a term for the level {leaf.level!r} of {column!r}, but no row of {source.name} "
-                f"has that level. {suggest(leaf.level, levels[column])} If {leaf.column + leaf.level!r} is "
-                "a column of its own, add it to the table; if the level is rightly absent, remove its terms."
+                f"The model has a term for the level {leaf.level!r} of {column!r}, but no row of "
+                f"{source.name} has it. {suggest(leaf.level, levels[column])} If it is rightly absent, "
+                "remove its terms."
             )
         return Level(column, level)
 
     def tied(term: Term) -> Term:
         expression = term.expression.substitute(tie)
-        return term if expression == term.expression else Term.of(expression)
+        if term.name == term.expression.text():
+            return Term.of(expression)
+        names = "|".join(map(re.escape, sorted(term.features, key=len, reverse=True)))
+        return Term(
+            re.sub(rf"(?<!\w)(?:{names})(?![\w(])", lambda name: columns[name[0]], term.name), expression
+        )
 
     terms = tuple(map(tied, equation.terms))
     factors = [replace(factor, column=columns[factor.column]) for factor in equation.factors]
@@ -44,17 +49,19 @@ def bind(equation: Equation, variables: Mapping[str, str], source: Source) -> Eq
 
 
 def resolve(names: Iterable[str], variables: Mapping[str, str], source: Source) -> dict[str, str]:
-    """The header that each name stands for. All unknown names are reported together."""
+    """One name per column that `source` knows, as the equation spells it where it can be."""
     by_spelling: dict[str, list[str]] = {}
     for header in source.headers:
         for spelling in spellings(header):
             by_spelling.setdefault(spelling, []).append(header)
     columns, unknown = {}, []
+    spelled: dict[str, str] = {}
     for name in dict.fromkeys(names):
         wanted = variables.get(name, name)
         matches = by_spelling.get(fold(wanted), [])
         if matches:
-            columns[name] = source.header(matches[0] if len(matches) == 1 else wanted)
+            header = source.header(matches[0] if len(matches) == 1 else wanted)
+            columns[name] = spelled.setdefault(header, wanted if fold(wanted) == fold(header) else header)
         else:
             unknown.append(wanted)
     if unknown:
@@ -66,6 +73,12 @@ def _unknown_columns(names: list[str], source: Source) -> str:
     numbered = [name for name in names if re.fullmatch(r"x_?\d+", name)]
     others = [name[:200] for name in names if name not in numbered]
     lines = [f"{source.name} has no column {name!r}. {suggest(name, source.headers)}" for name in others[:20]]
+    if any(
+        re.search(r"[^\w .]|^\d", header) and name in header
+        for name in others[:20]
+        for header in source.headers
+    ):
+        lines.append("A name that holds signs or starts with a digit goes between backticks.")
     if len(others) > 20:
         lines.append(f"It lacks {len(others) - 20} more of the equation's columns.")
     if numbered:
@@ -78,17 +91,9 @@ def _unknown_columns(names: list[str], source: Source) -> str:
     return "\n".join(lines)
 
 
-def _spelling(level: str, levels: tuple[str, ...]) -> str | None:
-    """The column's own spelling of a level. pandas' dummies put an underscore before it."""
-    for candidate in (level, level.removeprefix("_")):
-        if (position := find_level(candidate, levels)) is not None:
-            return levels[position]
-    alike = [other for other in levels if fold(other) == fold(level)]
-    return alike[0] if len(alike) == 1 else None
-
-
 def _closed(factor: Factor, levels: tuple[str, ...]) -> Factor:
     """The factor with its reference level named, so that a stranger in other rows cannot pass for it."""
-    factor = replace(factor, levels=tuple(_spelling(level, levels) or level for level in factor.levels))
+    factor = replace(factor, levels=tuple(level_spelling(level, levels) or level for level in factor.levels))
     strangers = tuple(levels[position] for position in factor.strangers(levels))
-    return factor if len(strangers) > 1 else Factor(factor.column, factor.levels + strangers, False)
+    is_reference = factor.unnamed_reference and len(strangers) == 1
+    return Factor(factor.column, factor.levels + strangers, False) if is_reference else factor

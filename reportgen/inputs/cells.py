@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NoReturn
+from unicodedata import normalize
 
 import numpy as np
 
@@ -117,7 +118,7 @@ class Cells:
         values = [next((v for m in ".," if (v := to_number(t, m)) is not None), None) for t in self._texts]
         n_words = values.count(None)
         n_numbers = sum(value is not None and value == value for value in values)
-        return (n_words == 0 and (n_numbers > 0 or self._texts == [""])) or n_numbers > max(10, 2 * n_words)
+        return n_words == 0 or n_numbers > max(10, 2 * n_words)
 
     def _decimal(self) -> str:
         """The column's decimal mark. Only the column itself can show that a mark groups thousands."""
@@ -152,9 +153,10 @@ class Cells:
         counts = np.bincount(self._encoded.values.astype(np.intp)) if alike else np.empty(0)
         for codes in alike:
             usual = texts[max(codes, key=lambda code: (counts[code], texts[code]))]
-            if self._conventions.similar_labels is None:
+            others = [code for code in codes if normalize("NFC", texts[code]) != normalize("NFC", usual)]
+            if others and self._conventions.similar_labels is None:
                 self._fail(
-                    [code for code in codes if texts[code] != usual],
+                    others,
                     f"which differs from the label {usual!r} only in letter case or spacing. Under [data], "
                     'set similar_labels = "merge" if they are one label, or "keep" if they are two',
                 )

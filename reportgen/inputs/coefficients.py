@@ -1,6 +1,6 @@
 """Coefficient tables from statsmodels and R."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,25 +10,28 @@ from reportgen.inputs.formulas import Formula
 from reportgen.inputs.headers import fold
 from reportgen.inputs.tables import SheetSource
 from reportgen.models.equation import Equation, Term
-from reportgen.models.expression import Level
+from reportgen.models.expression import Expression, Level
 from reportgen.models.levels import Factor
-from reportgen.table import Column, Table
+from reportgen.table import Column
 
 ESTIMATE_HEADERS = ("estimate", "coef.", "coef", "coefficient", "coefficients", "params", "weight", "0")
-TERM_HEADERS = ("term", "variable", "parameter", "feature", "name", "index", "unnamed: 0")
+_TERM_HEADERS = ("term", "variable", "parameter", "feature", "name", "index", "unnamed: 0")
 _MODEL_HEADERS = ("model", "y.level", "response", "outcome", ".id", "id", "group")
+_INTERCEPTS_FIRST = ("const", "Intercept")  # even if the table has such a column
 _INTERCEPTS = ("intercept", "(intercept)", "const", "constant", "_cons", "1")
 
 
-def read_coefficients(file: SheetSource, select: str | int | None, headers: Collection[str]) -> Equation:
+def read_coefficients(file: SheetSource, select: str | int | None, formula: Formula) -> Equation:
     estimates = _first_of(ESTIMATE_HEADERS, file.sheet.headers)
-    names = _first_of(TERM_HEADERS, file.sheet.headers) or 0
+    names = _first_of(_TERM_HEADERS, file.sheet.headers) or 0
     if estimates is None or estimates == names:
         raise InputError("A coefficient table needs a column of term names and one headed 'estimate'.")
     rows = file.read_at({"term": (names, "label"), "estimate": (estimates, "number")})
     rows = rows.take(_chosen_rows(file, select, names))
-    limits.enforce(len(rows), limits.TERMS, "The table", "terms")
-    return _equation(rows, Formula(headers), headers)
+    places = (f"Line {line}" for line in rows.lines)
+    return from_coefficients(
+        list(zip(places, texts(rows["term"]), rows["estimate"].values, strict=True)), formula
+    )
 
 
 def _first_of(names: Sequence[str], headers: Sequence[str]) -> int | None:
@@ -41,13 +44,13 @@ def texts(column: Column) -> list[str]:
 
 
 def _chosen_rows(file: SheetSource, select: str | int | None, names: int) -> list[int]:
-    """The rows of one model. Without a column that names models, a new one starts at each intercept."""
+    """The rows of one model. Without a column that names models, one starts where the first term recurs."""
     position = _first_of(_MODEL_HEADERS, file.sheet.headers)
     if position is not None and position != names:
         owners = texts(file.read_at({"model": (position, "label")})["model"])
     else:
         terms = texts(file.read_at({"term": (names, "label")})["term"])
-        owners = [str(number) for number in np.cumsum([term == terms[0] for term in terms])]
+        owners = [str(number) for number in np.cumsum([term == terms[0] != "" for term in terms])]
     models = list(dict.fromkeys(owners))
     if select is None and len(models) > 1:
         raise InputError(
@@ -62,26 +65,39 @@ def _chosen_rows(file: SheetSource, select: str | int | None, names: int) -> lis
     return [row for row, owner in enumerate(owners) if owner == chosen]
 
 
-def _equation(rows: Table, formula: Formula, headers: Collection[str]) -> Equation:
-    intercept, terms, weights = 0.0, [], []
-    levels: dict[str, dict[str, None]] = {}
-    seen: set[str] = set()
-    for line, name, weight in zip(rows.lines, texts(rows["term"]), rows["estimate"].values, strict=True):
-        if not name or name in seen:
-            raise InputError(f"Line {line} {f'repeats the term {name!r}' if name else 'names no term'}.")
-        seen.add(name)
-        if fold(name) in _INTERCEPTS and (name not in headers or name in ("const", "Intercept")):
-            intercept += weight
+def from_coefficients(rows: Sequence[tuple[str, str, float]], formula: Formula) -> Equation:
+    """From each coefficient's place in its file, its term's name and its estimate."""
+    limits.enforce(len(rows), limits.TERMS, "The model", "terms")
+    intercept, named, weights = None, {}, {}
+    for place, name, weight in rows:
+        is_intercept = fold(name) in _INTERCEPTS and (
+            name in _INTERCEPTS_FIRST or name not in formula.headers
+        )
+        if not name or name in named or (is_intercept and intercept is not None):
+            raise InputError(f"{place} {f'repeats the term {name!r}' if name else 'names no term'}.")
+        if is_intercept:
+            intercept = weight
             continue
         try:
-            expression = formula.term(name)
+            named[name] = formula.term(name)
         except InputError as error:
-            raise InputError(f"Line {line}, term {name[:200]!r}: {error}") from None
-        for leaf in expression.leaves():
+            raise InputError(f"{place}, term {name[:200]!r}: {error}") from None
+        if not np.isnan(weight):  # R gives NA to a term that the others already determine
+            weights[name] = weight
+    terms = tuple(Term.of(named[name]) for name in weights)
+    factors = _factors(named, has_intercept=intercept is not None)
+    return Equation(intercept or 0.0, terms, tuple(weights.values()), factors=factors)
+
+
+def _factors(terms: Mapping[str, Expression], has_intercept: bool) -> tuple[Factor, ...]:
+    """Every level is named where statsmodels writes no `T.`, and for the first factor if no intercept."""
+    levels: dict[str, dict[str, None]] = {}
+    alone = [term.column for term in terms.values() if isinstance(term, Level)]
+    complete = set() if has_intercept else set(alone[:1])
+    for name, term in terms.items():
+        for leaf in term.leaves():
             if isinstance(leaf, Level):
                 levels.setdefault(leaf.column, {})[leaf.level] = None
-        if not np.isnan(weight):  # R gives NA to a term that the others already determine
-            terms.append(Term.of(expression))
-            weights.append(weight)
-    factors = tuple(Factor(column, tuple(named), unnamed_reference=True) for column, named in levels.items())
-    return Equation(intercept, tuple(terms), tuple(weights), factors=factors)
+                if f"[{leaf.level}]" in name:
+                    complete.add(leaf.column)
+    return tuple(Factor(column, tuple(named), column not in complete) for column, named in levels.items())

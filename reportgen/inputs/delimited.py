@@ -30,7 +30,7 @@ def read_delimited(
     head = list(islice(records, 20))
     if _has_row_names(headers, head, content):
         headers.insert(0, "")
-    rows = chain(head, records)
+    rows: Iterator[Record] = chain(head, records)
     rows = data_records(
         _complete(rows, headers, name) if separator == " " else rows, len(headers), f"{name}, line"
     )

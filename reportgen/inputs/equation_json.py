@@ -7,6 +7,8 @@ from typing import Any
 
 from reportgen import limits
 from reportgen.errors import InputError, suggest
+from reportgen.inputs.coefficients import from_coefficients
+from reportgen.inputs.formulas import Formula
 from reportgen.models.equation import Equation, Term
 from reportgen.models.expression import Expression, Product, Sum, Variable, call
 
@@ -32,7 +34,7 @@ _OPERATIONS: dict[str, tuple[str, Callable[..., Expression]]] = {
 }
 
 
-def parse_equation_json(text: str) -> Equation:
+def parse_equation_json(text: str, formula: Formula) -> Equation:
     try:
         saved = json.loads(text, parse_int=float, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
@@ -41,6 +43,12 @@ def parse_equation_json(text: str) -> Equation:
         ) from None
     except RecursionError:
         raise InputError(f"The JSON is nested too deeply; the limit is {limits.NESTING} levels.") from None
+    if (
+        isinstance(saved, dict)
+        and len(saved) > 1
+        and all(isinstance(value, float) for value in saved.values())
+    ):
+        return from_coefficients([("The JSON", *pair) for pair in saved.items()], formula)  # params.to_json()
     terms = _get(saved, "terms", list, "the equation")
     limits.enforce(len(terms), limits.TERMS, "The equation", "terms")
     weights = _get(saved, "weights", list, "the equation")
@@ -109,6 +117,7 @@ def _number(value: Any, what: str) -> float:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     saved: dict[str, Any] = {}
     for key, value in pairs:
-        if saved.setdefault(key, value) != value:
+        if key in saved and saved[key] != value:
             raise InputError(f"The key {key[:80]!r} is given twice, with different values. Remove one.")
+        saved[key] = value
     return saved

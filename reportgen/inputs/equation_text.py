@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+from reportgen import limits
 from reportgen.errors import InputError
 from reportgen.models.equation import Equation, Link, Term
 from reportgen.models.parser import Parser, parse_expression
@@ -11,16 +12,15 @@ from reportgen.models.terms import split_terms
 from reportgen.models.tokens import NAME, NUMBER, tokenize
 from reportgen.models.vocabulary import BUILDERS, plain_name
 
-_COMMENT = r"(?:[ \t]*#[^\n]*)"
-_LEFT_SIDE = re.compile(rf"(?:\s|#[^\n]*+)*+(?P<target>(?:`[^`]*`|[^=<>!`\"'#\n])++)=(?!=)")
+_LEFT_SIDE = re.compile(r"(?:\s|#[^\n]*+)*+(?P<target>(?:`[^`]*`|[^=<>!`\"'#\n])++)=(?!=)")
 _SYMPY_EQUALITY = re.compile(rf"\s*Eq\((?P<target>{NAME}), (?P<right>.*)\)\s*", re.DOTALL)
-_PRINTED_LINE = re.compile(rf"\s*[-+] ?{NUMBER} \* (?P<term>[^#]+){_COMMENT}?")
+_PRINTED_LINE = re.compile(rf"\s*[-+] ?{NUMBER} \* (?P<term>[^#]+)(?:#.*)?")
 _LINKS: dict[str, Link] = {"log": "log", "ln": "log", "logit": "logit"}
 
 
 def parse_equation(text: str, columns: Collection[str] = ()) -> Equation:
     text = re.sub(r"\r\n?", "\n", text)
-    Parser(text)  # refuses a text past the limit before any pattern runs over it
+    limits.enforce(len(text), limits.EXPRESSION_CHARACTERS, "The equation", "characters")
     if equality := _SYMPY_EQUALITY.fullmatch(text):
         text = "{target} = {right}".format_map(equality.groupdict())
     left = _LEFT_SIDE.match(text)

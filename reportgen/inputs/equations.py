@@ -1,20 +1,22 @@
 """An equation from whatever the study names: a file of any kind, a typed line or a list of terms."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from reportgen import limits
 from reportgen.errors import InputError
 from reportgen.inputs import hall_of_fame
-from reportgen.inputs.binding import bind
+from reportgen.inputs.binding import bind, resolve
 from reportgen.inputs.cells import Conventions
-from reportgen.inputs.coefficients import ESTIMATE_HEADERS, TERM_HEADERS, read_coefficients
+from reportgen.inputs.coefficients import ESTIMATE_HEADERS, read_coefficients
 from reportgen.inputs.equation_json import parse_equation_json
 from reportgen.inputs.equation_text import parse_equation
 from reportgen.inputs.files import check_file, read_utf8
+from reportgen.inputs.formulas import Formula
 from reportgen.inputs.headers import fold
 from reportgen.inputs.tables import SheetSource, text_source
 from reportgen.inputs.term_lists import read_terms
@@ -27,7 +29,8 @@ _KINDS_OF_FILE = (
     "A model file is equation JSON, an equation as text, PySR's hall_of_fame.csv, a coefficient table "
     "with the columns 'term' and 'estimate', or a saved estimator."
 )
-_TABLE_HEADERS = (*hall_of_fame.HEADERS, *TERM_HEADERS, *ESTIMATE_HEADERS)
+_TABLE_HEADERS = {"equation", *ESTIMATE_HEADERS} - {"0", "weight"}  # those that no row of terms holds
+_SERIES_HEADER = re.compile(rb'\A(?:"")?([,;\t])"?0"?(?=[\r\n])')  # what params.to_csv() starts with
 _HEADER_LINE = re.compile(
     r'(?:^|[,;\t|])[ "]*(?:equation|estimate|coef\.?)[ "]*(?:[,;\t|]|\r?$)', re.I | re.M
 )
@@ -42,8 +45,14 @@ class LoadedEquation:
 
 def read_equation(settings: ModelSource, folder: Path, source: Source) -> LoadedEquation:
     """The equation that `settings` describes, with the columns of `source` as its features."""
+
+    def levels_of(name: str) -> tuple[str, ...]:
+        column = resolve([name], settings.variables, source)[name]
+        return source.read({column: "label"})[column].levels or ()
+
+    formula = Formula([*source.headers, *settings.variables], cache(levels_of))
     if settings.path:
-        loaded = _read_file(folder / settings.path, settings, [*source.headers, *settings.variables])
+        loaded = _read_file(folder / settings.path, settings, formula)
     else:
         _refuse_unused(settings, "complexity", "select")
         if settings.terms is not None:
@@ -51,9 +60,7 @@ def read_equation(settings: ModelSource, folder: Path, source: Source) -> Loaded
                 raise InputError("Terms are fitted by least squares, without a link. Remove the key 'link'.")
             return LoadedEquation(read_terms(settings.terms, settings.variables, source), needs_weights=True)
         with _within("The study's equation"):
-            loaded = LoadedEquation(
-                parse_equation(settings.equation or "", {*source.headers, *settings.variables})
-            )
+            loaded = LoadedEquation(parse_equation(settings.equation or "", formula.headers))
     equation = bind(loaded.equation, settings.variables, source)
     if settings.link and equation.link not in ("identity", settings.link):
         raise InputError(f"The equation's left side has the link {equation.link}, the study {settings.link}.")
@@ -62,10 +69,10 @@ def read_equation(settings: ModelSource, folder: Path, source: Source) -> Loaded
 
 def load_equation(path: Path) -> Equation:
     """The equation in a file, with its names as the file spells them."""
-    return _read_file(path, ModelSource(path=str(path)), ()).equation
+    return _read_file(path, ModelSource(path=str(path)), Formula()).equation
 
 
-def _read_file(path: Path, settings: ModelSource, headers: Collection[str]) -> LoadedEquation:
+def _read_file(path: Path, settings: ModelSource, formula: Formula) -> LoadedEquation:
     check_file(path, limits.EQUATION_BYTES)
     conventions = Conventions(similar_labels="keep")
     suffix = path.suffix.lower()
@@ -73,33 +80,45 @@ def _read_file(path: Path, settings: ModelSource, headers: Collection[str]) -> L
         from reportgen.inputs.workbooks import read_workbook
 
         return _read_table(
-            SheetSource(*read_workbook(path, None, _TABLE_HEADERS), conventions, "row"), settings, headers
+            SheetSource(*read_workbook(path, None, _TABLE_HEADERS), conventions, "row"), settings, formula
         )
     try:
         content = read_utf8(path)
     except InputError:
         raise InputError(f"{path.name} is not a text file. {_KINDS_OF_FILE}") from None
+    content = _SERIES_HEADER.sub(rb"term\1estimate", content)
     text = content.decode()
+    if re.match(r"[^\n]*Regression Results|Call:", text.lstrip()):
+        raise InputError(
+            f"{path.name} is a printed summary, whose coefficients are rounded. Save them in full with "
+            'result.params.to_csv("model.csv"), or in R with write.csv(broom::tidy(fit), "model.csv").'
+        )
+    if suffix in (".py", ".toml", ".r", ".ipynb"):
+        raise InputError(
+            f'{_KINDS_OF_FILE} For a model in Python code, set object = "file.py:name" under [model].'
+        )
     is_json = suffix == ".json" or text.lstrip().startswith("{")
     if not is_json and (suffix in (".csv", ".tsv") or _HEADER_LINE.search(text[:10_000])):
-        return _read_table(text_source(content, path.name, _TABLE_HEADERS, conventions), settings, headers)
+        return _read_table(text_source(content, path.name, _TABLE_HEADERS, conventions), settings, formula)
     with _within(path.name):
         _refuse_unused(settings, "complexity", "select")
         if not text.strip():
             raise InputError(f"The file is empty. {_KINDS_OF_FILE}")
-        return LoadedEquation(parse_equation_json(text) if is_json else parse_equation(text, set(headers)))
+        return LoadedEquation(
+            parse_equation_json(text, formula) if is_json else parse_equation(text, formula.headers)
+        )
 
 
-def _read_table(file: SheetSource, settings: ModelSource, headers: Collection[str]) -> LoadedEquation:
+def _read_table(file: SheetSource, settings: ModelSource, formula: Formula) -> LoadedEquation:
     own = set(map(fold, file.headers))
     with _within(file.name):
         if own.issuperset(hall_of_fame.HEADERS):
             _refuse_unused(settings, "select")
-            return LoadedEquation(*hall_of_fame.read_hall_of_fame(file, settings.complexity, set(headers)))
-        if own.isdisjoint(ESTIMATE_HEADERS) or own >= set(map(fold, headers)) > set():
+            return LoadedEquation(*hall_of_fame.read_hall_of_fame(file, settings.complexity, formula.headers))
+        if own.isdisjoint(ESTIMATE_HEADERS) or own >= set(map(fold, formula.headers)) > set():
             raise InputError(f"This table holds no model. {_KINDS_OF_FILE}")
         _refuse_unused(settings, "complexity")
-        return LoadedEquation(read_coefficients(file, settings.select, set(headers)))
+        return LoadedEquation(read_coefficients(file, settings.select, formula))
 
 
 def _refuse_unused(settings: ModelSource, *keys: str) -> None:

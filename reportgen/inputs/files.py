@@ -4,6 +4,8 @@ from pathlib import Path
 
 from reportgen.errors import InputError, suggest
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 
 def check_file(path: Path, limit: int) -> None:
     try:
@@ -25,13 +27,7 @@ def check_file(path: Path, limit: int) -> None:
 def read_utf8(path: Path, encoding: str | None = None) -> bytes:
     """A text file's content as UTF-8, without a byte-order mark."""
     raw = path.read_bytes()
-    if encoding is None:
-        from charset_normalizer import from_bytes
-
-        match = from_bytes(
-            raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0, preemptive_behaviour=False
-        ).best()
-        encoding = match.encoding if match else "utf_8"
+    encoding = encoding or _encoding_of(raw)
     try:
         text = raw.decode(encoding).removeprefix("\ufeff")
     except LookupError:
@@ -47,3 +43,12 @@ def read_utf8(path: Path, encoding: str | None = None) -> bytes:
             'name its encoding under [data], such as encoding = "cp1251".'
         )
     return text.encode(errors="replace")
+
+
+def _encoding_of(raw: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Of the encodings that can decode it, Unicode wins: the library's own ranking favours cp1252 for "−".
+    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10.0, preemptive_behaviour=False)
+    able = [name for match in matches for name in match.could_be_from_charset]
+    return min(able, key=_ENCODINGS.index, default="utf_8")

@@ -1,11 +1,12 @@
 """Term names as the formulas of statsmodels and R write them."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from reportgen.errors import InputError
 from reportgen.inputs.headers import fold
 from reportgen.models.expression import Expression, Level, Variable, product
+from reportgen.models.levels import find_level, level_key
 from reportgen.models.parser import parse_expression
 from reportgen.models.vocabulary import REBUILD_ADVICE
 
@@ -20,8 +21,10 @@ _ORDERED = re.compile(r"\.[LQC]|\^[0-9]+")  # R's polynomial contrasts, its defa
 class Formula:
     """Reads term names. It needs the table's headers because R glues a level to its column's name."""
 
-    def __init__(self, headers: Collection[str]) -> None:
-        self._headers = headers
+    def __init__(
+        self, headers: Collection[str] = (), levels_of: Callable[[str], tuple[str, ...]] = lambda _: ()
+    ) -> None:
+        self.headers, self._levels_of = frozenset(headers), levels_of
         self._known = {spelling for header in headers for spelling in spellings(header)}
 
     def term(self, name: str) -> Expression:
@@ -42,7 +45,7 @@ class Formula:
     def _is_rest_of_level(self, part: Expression, name: str) -> bool:
         """R does not mark the colon inside a level such as 10:30."""
         is_stray = isinstance(part, Variable) and not self._is_column(part.column)
-        return is_stray and bool(self._headers) and "[" not in name
+        return is_stray and bool(self.headers) and "[" not in name
 
     def _part(self, text: str) -> Expression:
         if self._is_column(text):
@@ -52,12 +55,12 @@ class Formula:
         if not is_call and not (level and self._is_column(head)):
             head, level = self._split_glued(text) or (head, level)
         if level is None:
-            return parse_expression(text, self._headers) if is_call else Variable(text)
+            return parse_expression(text, self.headers) if is_call else Variable(text)
         factor = _FACTOR_CALL.match(head)
         if _ORDERED.fullmatch(level) or (factor and _OTHER_CODING.search(head, factor.end())):
             raise InputError(f"This coding of a factor {REBUILD_ADVICE}. Treatment coding can be read.")
         inner = factor["column"].strip() if factor else head
-        subject = Variable(inner) if self._is_column(inner) else parse_expression(inner, self._headers)
+        subject = Variable(inner) if self._is_column(inner) else parse_expression(inner, self.headers)
         if isinstance(subject, Variable):
             return Level(subject.column, level)
         if level.lower() == "true":  # a condition, such as I(x > 3)[T.True]
@@ -69,11 +72,27 @@ class Formula:
         )
 
     def _split_glued(self, text: str) -> tuple[str, str] | None:
-        """R's `sitenorth` and pandas' `site_north`, by the longest column that starts them."""
-        for end in range(min(len(text) - 1, 300), 0, -1):
-            if self._is_column(text[:end]):
-                return text[:end], text[end:]
+        """R's `sitenorth` or pandas' `site_north`: a column's name with a level after it."""
+        splits = [(text[:end], text[end:]) for end in range(min(len(text) - 1, 300), 0, -1)]
+        splits = [(column, level) for column, level in splits if self._is_column(column)]
+        held = [(column, level) for column, level in splits if level_spelling(level, self._levels_of(column))]
+        if len(held) > 1:
+            readings = " or ".join(f"level {level!r} of {column!r}" for column, level in held)
+            raise InputError(f"It could be {readings}. Write the one that is meant as column[T.level].")
+        for column, level in held or splits:
+            is_text = any(isinstance(level_key(other), str) for other in self._levels_of(column))
+            if held or is_text or _ORDERED.fullmatch(level):
+                return column, level
         return None
+
+
+def level_spelling(level: str, levels: tuple[str, ...]) -> str | None:
+    """The column's own spelling of a level. pandas' dummies put an underscore before it."""
+    for candidate in (level, level.removeprefix("_")):
+        if (position := find_level(candidate, levels)) is not None:
+            return levels[position]
+    alike = [other for other in levels if fold(other) == fold(level)]
+    return alike[0] if len(alike) == 1 else None
 
 
 def spellings(header: str) -> set[str]:

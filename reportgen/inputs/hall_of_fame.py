@@ -1,6 +1,7 @@
 """PySR's hall of fame: the best equation of each complexity."""
 
 import math
+import re
 from collections.abc import Collection
 from itertools import pairwise
 
@@ -21,7 +22,8 @@ def read_hall_of_fame(
     file: SheetSource, complexity: int | None, headers: Collection[str]
 ) -> tuple[Equation, tuple[FrontPoint, ...]]:
     rows = file.read({"complexity": "number", "loss": "number", "equation": "label"})
-    if (incomplete := np.isnan([column.values for column in rows.columns.values()]).any(axis=0)).any():
+    incomplete = np.isnan(rows["complexity"].values + rows["loss"].values + rows["equation"].values)
+    if incomplete.any():
         raise InputError(f"{rows.locate(incomplete)}: a row lacks its complexity, loss or equation.")
     rows = rows.take(np.argsort(rows["complexity"].values, kind="stable"))
     sizes, losses = [int(size) for size in rows["complexity"].values], rows["loss"].values.tolist()
@@ -34,6 +36,19 @@ def read_hall_of_fame(
         equation = parse_equation(texts(rows["equation"])[chosen], headers)
     except InputError as error:
         raise InputError(f"Line {rows.lines[chosen]}: {error}") from None
+    counts_from_zero = "x0" not in headers and any(
+        re.search(r"\bx0\b", text) for text in texts(rows["equation"])
+    )
+    if (
+        headers
+        and counts_from_zero
+        and equation.features
+        and all(name in headers for name in equation.features)
+    ):
+        raise InputError(
+            "Other rows use x0, so x1 may mean the second column and not the one named x1. Say under "
+            '[model] which column each variable is: variables = { x0 = "...", x1 = "..." }'
+        )
     return equation, tuple(FrontPoint(sizes[row], losses[row], row == chosen) for row in range(len(sizes)))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from reportgen import limits
 from reportgen.errors import InputError, suggest
+from reportgen.inputs.numbers import to_number
 
 Row = Sequence[Any]
 
@@ -58,14 +59,19 @@ def filled(row: Row) -> int:
     return sum(1 for cell in row if cell_text(cell))
 
 
+def _words(row: Row) -> int:
+    return sum(to_number(cell_text(cell), ".") is None for cell in row)
+
+
 def find_header_row(rows: Sequence[Row], names: Collection[str]) -> tuple[tuple[int, int], int]:
     """How well these rows pass for a table with those columns, and which of them is its header."""
     wanted = set(map(fold, names))
     counts = [filled(row) for row in rows]
     matches = [len(wanted.intersection(fold(cell) for cell in row if isinstance(cell, str))) for row in rows]
     if any(matches):
-        header = max(range(len(rows)), key=lambda index: (matches[index], counts[index]))
+        best = [index for index, count in enumerate(matches) if count == max(matches)]
+        header = max(best, key=lambda index: (_words(rows[index]), counts[index]))
         return (matches[header], counts[header]), header
     usual = median_low([count for count in counts if count] or [0])
-    header = next((index for index, count in enumerate(counts) if 2 * count > usual), 0)
+    header = next((index for index, count in enumerate(counts) if 2 * count >= usual), 0)
     return (0, sum(counts[header] for row in rows if len(row) == len(rows[header]))), header

@@ -87,7 +87,7 @@ def _count_regular_rows(body: bytes, separator: str, width: int) -> int | None:
         return None
     skeleton = body.translate(None, bytes(set(range(256)) - set(mark + b'"\r\n')))
     if b'"' in skeleton:
-        if b' "' in body or b'" ' in body:
+        if not _quotes_whole_cells(body, mark):
             return None
         skeleton = re.sub(rb'"[^"\r\n]*"', b"", skeleton.replace(b'""', b""))
     skeleton = skeleton.replace(b"\r\n", b"\n") + b"\n" * (not body.endswith(b"\n"))
@@ -96,6 +96,15 @@ def _count_regular_rows(body: bytes, separator: str, width: int) -> int | None:
     if skeleton != (mark * (width - 1) + b"\n") * n_rows or re.match(is_bare, body):
         return None
     return None if re.search(rb"\n(?!\Z)" + is_bare, body) else n_rows
+
+
+def _quotes_whole_cells(body: bytes, mark: bytes) -> bool:
+    """Whether every opening quote starts a cell and every closing one ends it, doubled quotes aside."""
+    codes = np.frombuffer(body, dtype=np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    opening, closing = quotes[0::2], quotes[1::2]
+    beside = np.concatenate([codes[opening[opening > 0] - 1], codes[closing[closing < len(body) - 1] + 1]])
+    return bool(np.isin(beside, list(mark + b'"\r\n')).all())
 
 
 def _rewrite(records: Iterator[Record]) -> tuple[bytes, Integers]:

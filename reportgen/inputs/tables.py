@@ -19,6 +19,7 @@ from reportgen.inputs.sheets import Sheet
 from reportgen.study.sources import Data
 from reportgen.table import Column, Source, Table
 
+_OTHER_FORMATS = (".xls", ".ods", ".json", ".feather", ".rds", ".sav", ".dta", ".pkl", ".gz", ".zip")
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -32,7 +33,9 @@ def open_table(path: Path, settings: Data, named: Collection[str] = ()) -> Sourc
         from reportgen.inputs.parquet import ParquetSource
 
         return ParquetSource(path, conventions)
-    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+    if suffix in _OTHER_FORMATS:
+        raise InputError(f"{path.name} cannot be read in that format. Save it as CSV, xlsx or Parquet.")
+    if suffix in (".xlsx", ".xlsm"):
         from reportgen.inputs.workbooks import read_workbook
 
         return SheetSource(*read_workbook(path, settings.sheet, names), conventions, "row")

@@ -7,11 +7,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from reportgen import limits
 from reportgen.errors import InputError, suggest
-from reportgen.inputs.headers import Row, cell_text, filled, find_header_row, fold
+from reportgen.inputs.headers import cell_text, filled, find_header_row, fold
 from reportgen.inputs.sheets import Sheet, SmallSheet, data_records
 
 
@@ -24,7 +24,8 @@ def read_workbook(path: Path, sheet: str | int | None, names: Collection[str]) -
             title = (
                 _best_sheet(workbook, titles, names, path) if sheet is None else _named(sheet, titles, path)
             )
-            rows = _rows(workbook, title)
+            cells = workbook.get_sheet_by_name(title, load_merged_cells=True)
+            rows = _rows(cells)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{path.name} is damaged, encrypted or no workbook ({error}). Save it again."
@@ -34,14 +35,16 @@ def read_workbook(path: Path, sheet: str | int | None, names: Collection[str]) -
         raise InputError(f"{name} is empty.")
     _, header = find_header_row(rows[: limits.TITLE_ROWS + 1], names)
     headers = [cell_text(cell) for cell in rows[header]]
-    return SmallSheet(
-        headers, data_records(enumerate(rows[header + 1 :], header + 2), len(headers), name)
-    ), name
+    for (top, left), (bottom, _) in cells.merged_cell_ranges:  # a merged cell speaks for all its rows
+        if header < top < len(rows) and left < len(headers):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    records = data_records(enumerate(rows[header + 1 :], header + 2), len(headers), name)
+    return SmallSheet(headers, records), name
 
 
-def _rows(workbook: CalamineWorkbook, title: str, n_rows: int | None = None) -> list[Row]:
-    rows = workbook.get_sheet_by_name(title).to_python(skip_empty_area=False, nrows=n_rows)
-    return [[_plain(cell) for cell in row] for row in rows]
+def _rows(cells: CalamineSheet, n_rows: int | None = None) -> list[list[str | float]]:
+    return [[_plain(cell) for cell in row] for row in cells.to_python(skip_empty_area=False, nrows=n_rows)]
 
 
 def _plain(cell: Any) -> str | float:
@@ -64,9 +67,8 @@ def _best_sheet(workbook: CalamineWorkbook, titles: list[str], names: Collection
         return titles[0]
     if not titles:
         raise InputError(f"{path.name} has no sheet of cells.")
-    scores = {
-        title: find_header_row(_rows(workbook, title, limits.TITLE_ROWS + 1), names)[0] for title in titles
-    }
+    sheets = (workbook.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
+    scores = {cells.name: find_header_row(_rows(cells, limits.TITLE_ROWS + 1), names)[0] for cells in sheets}
     best = max(titles, key=scores.__getitem__)
     rivals = [title for title in titles if scores[title][0] == scores[best][0] > 0 and scores[title][1] > 1]
     if len(rivals) > 1:
@@ -79,8 +81,6 @@ def _best_sheet(workbook: CalamineWorkbook, titles: list[str], names: Collection
 
 def _check_size(path: Path) -> None:
     """calamine holds the whole rectangle that a sheet's cells span, so one stray cell can exhaust memory."""
-    if not zipfile.is_zipfile(path):
-        return
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         limits.enforce(unpacked, limits.TABLE_BYTES, path.name, "bytes once unpacked")

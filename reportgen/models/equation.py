@@ -153,7 +153,8 @@ class Equation:
 
     def _check_levels(self, table: Table) -> None:
         for factor in self.factors:
-            factor.check(table)
+            if factor.column in self.features:
+                factor.check(table)
 
 
 def _separate(expression: Expression, varied: Collection[str]) -> tuple[float, Expression, Expression] | None:

@@ -48,14 +48,15 @@ class Factor:
     def check(self, table: Table) -> None:
         """Refuse rows that would pass for the reference level without being it."""
         column = table[self.column]
-        if column.levels is None or len(codes := self.strangers(column.levels)) <= self.unnamed_reference:
+        if column.levels is not None and len(self.strangers(column.levels)) <= self.unnamed_reference:
             return
-        present = np.intersect1d(codes, column.values).astype(np.intp)
-        if len(present) > self.unnamed_reference:
-            names = ", ".join(repr(str(column.levels[code])) for code in present[:6])
-            reference = ", and only one level can be the reference" * self.unnamed_reference
+        values = np.unique(column.values[~np.isnan(column.values)])
+        levels = [f"{value:.15g}" if column.levels is None else column.levels[int(value)] for value in values]
+        if len(strangers := self.strangers(levels)) > self.unnamed_reference:
+            names = ", ".join(repr(str(levels[position])) for position in strangers[:6])
             raise InputError(
-                f"{table.locate(np.isin(column.values, present))}: the model has no coefficient for "
-                f"{names}{', ...' * (len(present) > 6)} in column {self.column!r}{reference}. "
-                "Correct the spelling, or leave out the rows with levels that the model was not fitted on."
+                f"{table.locate(np.isin(column.values, values[strangers]))}: the model has no coefficient "
+                f"for {names}{', ...' * (len(strangers) > 6)} in column {self.column!r}"
+                f"{', and only one level can be the reference' * self.unnamed_reference}. Correct the "
+                "spelling, leave those rows out, or give such a level a coefficient of 0."
             )

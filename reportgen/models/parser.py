@@ -44,7 +44,10 @@ class Parser:
         self._nesting = 0
 
     def parse(self) -> Expression:
-        expression = self._condition()
+        try:
+            expression = self._condition()
+        except RecursionError:  # operators between the brackets add levels of their own
+            self._too_deep(self._next)
         self._expect("end")
         return expression
 
@@ -68,7 +71,8 @@ class Parser:
         return parts[0] if len(parts) == 1 else self._checked(Sum(tuple(parts)), first)
 
     def _product(self) -> Expression:
-        first, factors, divisors = self._next, [self._signed()], []
+        first, factors = self._next, [self._signed()]
+        divisors: list[Expression] = []
         if (
             _is_number(factors[0])
             and self._next.kind in ("name", "column", "(", "[")

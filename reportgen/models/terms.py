@@ -1,8 +1,10 @@
 """Splitting an expression into an intercept and weighted terms."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -67,14 +69,10 @@ def factorize(expression: Expression) -> tuple[float, Factors, Factors]:
                 return scale, top, bottom
             return scale**exponent, (call("^", product(top, bottom), exponent),), ()
         case Product(factors, divisors):
-            above, below = [factorize(part) for part in factors], [factorize(part) for part in divisors]
-            scale = np.prod([part[0] for part in above]) / np.prod([part[0] for part in below])
-            sides = [part[1:] for part in above] + [(part[2], part[1]) for part in below]
-            return (
-                scale,
-                tuple(f for side in sides for f in side[0]),
-                tuple(d for side in sides for d in side[1]),
-            )
+            parts = [factorize(part) for part in factors]
+            parts += [(1 / scale, bottom, top) for scale, top, bottom in map(factorize, divisors)]
+            scales, tops, bottoms = zip(*parts, strict=True)
+            return math.prod(scales), tuple(chain(*tops)), tuple(chain(*bottoms))
     return np.float64(1), (expression,), ()
 
 

@@ -1,0 +1,88 @@
+import tomllib
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from sklearn.tree import DecisionTreeRegressor
+
+from reportgen.errors import InputError
+from reportgen.inputs.loading import load_subject
+from reportgen.starter import write_study
+from reportgen.study.schema import Study
+
+TARGET = 'yield "t/ha"'
+
+
+@pytest.fixture
+def trial(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    site, variety = np.divmod(np.arange(96) % 48, 8)
+    frame = pd.DataFrame(
+        {
+            "run": [f"r{n}" for n in range(96)],
+            "cell": [f"c{n % 48}" for n in range(96)],
+            "region": np.where(site < 3, "north", "south"),
+            "site_id": site + 101,
+            "Variety name": [f"v{n}" for n in variety],
+            "rain": rng.uniform(1, 2, 6)[site],
+            "height": rng.uniform(1, 2, 8)[variety],
+            "dose": rng.uniform(1, 2, 96),
+        }
+    )
+    frame[TARGET] = 0.1 * frame["rain"] + 9 * frame["height"] + frame["dose"]
+    frame["won"] = np.where(frame["dose"] + rng.normal(0, 0.3, 96) > 1.5, "yes", "no")
+    frame.drop(columns="won").to_csv("trial.csv", index=False, sep=";", decimal=",")
+    return frame
+
+
+def init(folder, model, target=TARGET, trust=False):
+    path = write_study(folder / "trial.csv", target, folder / model, folder / "deep" / "s.toml", trust=trust)
+    load_subject(Study.load(path), (), trust=trust)
+    return tomllib.loads(path.read_text(encoding="utf-8"))
+
+
+def test_it_finds_identities_groups_and_plots(trial, tmp_path):
+    (tmp_path / "m.txt").write_text("0.1*rain + 9*height + dose")
+    study = init(tmp_path, "m.txt")
+    assert study["data"] == {
+        "path": "../trial.csv",
+        "target": TARGET,
+        "identities": ["site_id", "Variety name"],
+    }
+    assert study["model"] == {"path": "../m.txt"}
+    assert study["groups"] == {"site_id": ["rain"], "Variety name": ["height"]}
+    assert study["dependence"] == {"features": ["height", "dose", "rain"]}
+
+
+def test_it_finds_the_link_of_a_coefficient_table(trial, tmp_path):
+    trial.to_csv("trial.csv")
+    smf.logit("I(1 * (won == 'yes')) ~ dose", trial).fit(disp=0).params.to_csv("m.csv")
+    assert init(tmp_path, "m.csv", "won")["model"]["link"] == "logit"
+
+
+def test_an_estimator_without_names_gets_its_columns_listed(trial, tmp_path):
+    columns = ["rain", "height", "dose"]
+    joblib.dump(
+        DecisionTreeRegressor(random_state=0).fit(trial[columns].to_numpy(), trial[TARGET]), "m.joblib"
+    )
+    with pytest.raises(InputError, match="--trust"):
+        init(tmp_path, "m.joblib")
+    assert init(tmp_path, "m.joblib", trust=True)["model"]["features"] == columns
+
+
+def test_a_model_that_needs_a_key_gets_a_study_to_start_from(trial, tmp_path):
+    (tmp_path / "m.csv").write_text("Complexity,Loss,Equation\n1,0.5,x0\n")
+    with pytest.raises(InputError, match=r'(?s)variables = .*\[model\]\npath = "../m.csv"'):
+        init(tmp_path, "m.csv")
+    assert not (tmp_path / "deep").exists()
+
+
+def test_it_never_overwrites(trial, tmp_path):
+    (tmp_path / "m.txt").write_text("dose")
+    (tmp_path / "study.toml").write_text("mine")
+    with pytest.raises(InputError, match="exists already"):
+        write_study(tmp_path / "trial.csv", TARGET, tmp_path / "m.txt", None, trust=False)
+    assert (tmp_path / "study.toml").read_text() == "mine"
