@@ -2,7 +2,7 @@
 
 from reportgen.errors import InputError
 
-TABLE_BYTES = 4 * 2**30
+TABLE_BYTES = 2 * 2**30
 WORKBOOK_CELLS = 50_000_000  # of the rectangle that a sheet's cells span
 COLUMNS = 20_000
 LABELS = 1_000_000  # in one column

@@ -20,12 +20,15 @@ def read_delimited(
     content: bytes, name: str, names: Collection[str], separator: str | None = None
 ) -> tuple[Sheet, str]:
     """The sheet whose header holds most of `names`, and its separator."""
-    separator, header_index = _layout(content[:_HEAD_BYTES], names, separator)
+    opening = content[:_HEAD_BYTES]
+    for mark in separator or SEPARATORS:  # before a line of any length is split
+        widest = max((line.count(mark.encode()) + 1 for line in opening.splitlines()), default=0)
+        limits.enforce(widest, limits.COLUMNS, name, "columns or more")
+    separator, header_index = _layout(opening, names, separator)
     records = _records(content, separator, name)
     header_line, header = next(islice(records, header_index, None), (0, []))
     if not filled(header):
         raise InputError(f"{name} is empty.")
-    limits.enforce(len(header), limits.COLUMNS, name, "columns")
     headers = [cell.strip() for cell in header]
     head = list(islice(records, 20))
     if _has_row_names(headers, head, content):

@@ -8,12 +8,13 @@ import numpy as np
 
 from reportgen.analysis.groups import constant_within
 from reportgen.errors import InputError
+from reportgen.inputs.cells import Kind
 from reportgen.inputs.headers import fold
 from reportgen.table import Column, Source, Table
 
 _MOST = 3
 _CONSIDERED = 30
-_FEWEST_LEVELS_OF_A_FEATURE = 5  # with fewer, it is a treatment or a trait
+_FEWEST_LEVELS = 5  # with fewer, it is a treatment or a trait
 _NAMES_NUMBERED_LABELS = re.compile(
     r"(?:^|[\W_])(?i:id|subject|participant|patient|site|block|plot|batch|school|dataset|model)$|[a-z]I[Dd]$"
 )
@@ -21,18 +22,28 @@ _NAMES_NUMBERED_LABELS = re.compile(
 
 def label_columns(source: Source, skip: Collection[str]) -> tuple[dict[str, Column], list[str]]:
     """The columns that hold labels, and why any other column cannot be read."""
-    columns, faults = {}, []
-    for header in dict.fromkeys(source.headers):
-        if header in skip:
-            continue
-        try:
-            column = source.read({header: "auto"})[header]
-            is_numbered = _NAMES_NUMBERED_LABELS.search(header) and not np.any(column.values % 1 > 0)
-            if column.levels is not None or is_numbered:
-                columns[header] = source.read({header: "label"})[header]
-        except InputError as error:
-            faults.append(str(error))
-    return columns, faults
+    headers = [header for header in dict.fromkeys(source.headers) if header not in skip]
+    inferred, faults = _readable(source, headers, "auto")
+    names = [
+        name
+        for name, column in inferred.items()
+        if column.levels is not None
+        or (_NAMES_NUMBERED_LABELS.search(name) and not np.any(column.values % 1 > 0))
+    ]
+    return _readable(source, names, "label")[0], faults
+
+
+def _readable(source: Source, names: list[str], kind: Kind) -> tuple[dict[str, Column], list[str]]:
+    """Halving finds the few broken columns without a pass over a large file for every column."""
+    try:
+        return dict(source.read(dict.fromkeys(names, kind)).columns), []
+    except InputError as error:
+        if len(names) <= 1:
+            return {}, [str(error)]
+    first, second = (
+        _readable(source, half, kind) for half in (names[: len(names) // 2], names[len(names) // 2 :])
+    )
+    return first[0] | second[0], first[1] + second[1]
 
 
 def choose_identities(labels: Mapping[str, Column], features: Table) -> dict[str, Column]:
@@ -44,7 +55,7 @@ def choose_identities(labels: Mapping[str, Column], features: Table) -> dict[str
         for name, column in labels.items()
         if 2 <= sizes[name] <= len(features) / 2
         and np.isnan(column.values).mean() < 0.5
-        and (fold(name) not in used or sizes[name] >= _FEWEST_LEVELS_OF_A_FEATURE)
+        and (fold(name) not in used or sizes[name] >= _FEWEST_LEVELS)
     ]
 
     candidates = [
@@ -56,6 +67,8 @@ def choose_identities(labels: Mapping[str, Column], features: Table) -> dict[str
 
     chosen: list[str] = []
     for name in sorted(candidates, key=merit, reverse=True):
+        if chosen and sizes[name] < _FEWEST_LEVELS and not merit(name)[0]:
+            continue
         pairs = [(labels[name], labels[other]) for other in chosen]
         if len(chosen) < _MOST and not any(constant_within(a, b) or constant_within(b, a) for a, b in pairs):
             chosen.append(name)

@@ -14,6 +14,8 @@ from reportgen.errors import InputError, suggest
 from reportgen.inputs.headers import cell_text, filled, find_header_row, fold
 from reportgen.inputs.sheets import Sheet, SmallSheet, data_records
 
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError)
+
 
 def read_workbook(path: Path, sheet: str | int | None, names: Collection[str]) -> tuple[Sheet, str]:
     """The sheet asked for, or else the one whose header holds most of `names`; and what to call it."""
@@ -26,7 +28,7 @@ def read_workbook(path: Path, sheet: str | int | None, names: Collection[str]) -
             )
             cells = workbook.get_sheet_by_name(title, load_merged_cells=True)
             rows = _rows(cells)
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path.name} is damaged, encrypted or no workbook ({error}). Save it again."
         ) from None

@@ -94,7 +94,7 @@ def build_call(name: str, arguments: Sequence[Expression]) -> Expression:
     builder = BUILDERS.get(plain_name(name))
     if builder is None:
         raise InputError(
-            f"{name!r} is not a known function. {suggest(name[:80], BUILDERS)} For a product write *, "
+            f"{name[:80]!r} is not a known function. {suggest(name[:80], BUILDERS)} For a product write *, "
             "and put a column name that holds brackets between backticks"
         )
     try:
