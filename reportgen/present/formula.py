@@ -1,7 +1,7 @@
 """The equation as LaTeX, one piece per term, with symbols for names that would not fit."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from reportgen.models.expression import Expression, Product, product
@@ -47,6 +47,13 @@ def formula_of(
     return _set(results, words, spell, width, most, longest_name=_SHORT_NAME)
 
 
+def signed_terms(results: Results, words: Wording, most: int | None) -> Iterator[tuple[str, str, Expression]]:
+    """Each term's sign, the size of its weight as written, and its expression."""
+    for term in results.terms[:most]:
+        weight = term.weight or 0.0
+        yield "−" if weight < 0 else "+", significant(abs(weight)), words.expression(term.term)
+
+
 def latex_number(text: str) -> str:
     """A number from `formats`, as maths."""
     text = re.sub(f" × 10([{SUPERSCRIPTS}]+)", lambda m: rf"\times 10^{{{m[1].translate(_LOWERED)}}}", text)
@@ -67,14 +74,13 @@ def _set(
     model = results.model
     intercept = significant(model.intercept)
     pieces = [(latex_number(intercept), len(intercept))] if model.intercept or not results.terms else []
-    for term in results.terms[:most]:
-        weight, expression = term.weight or 0.0, words.expression(term.term)
-        size, body = significant(abs(weight)), Latex(name).write(expression, Binds.QUOTIENT)
+    for sign, size, expression in signed_terms(results, words, most):
+        body = Latex(name).write(expression, Binds.QUOTIENT)
         if size != "1":
             body = latex_number(size) + (r" \cdot " if re.match(r"\{?\d", body) else r"\,") + body
-        as_set = {raw: "xx" if labels[raw] in symbols else labels[raw] for raw in term.features}
-        sign = "- " if weight < 0 else "+ " * bool(pieces)
-        pieces.append((sign + body, 4 + len(size) + _width(expression, as_set)))
+        as_set = {raw: "xx" if labels[raw] in symbols else labels[raw] for raw in expression.features}
+        start = "- " if sign == "−" else "+ " * bool(pieces)
+        pieces.append((start + body, 4 + len(size) + _width(expression, as_set)))
     if len(results.terms[:most]) < len(results.terms):
         pieces.append((r"+ \cdots", 6))
 

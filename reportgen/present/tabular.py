@@ -5,9 +5,11 @@ import io
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 SHOWN_ROWS = 30
+WRAPPED_WIDTH = 22  # characters
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 Align = Literal["text", "decimal", "right"]
@@ -22,6 +24,20 @@ class Field:
     align: Align
 
     @property
+    def longest_word(self) -> int:
+        return max(map(len, " ".join((self.header, *self.cells)).split(" ")))
+
+    @property
+    def least_width(self) -> float:
+        """In ems. Text wraps, and a very long word is broken; a number is not."""
+        if self.align == "text":
+            return 0.5 * min(max(map(len, (self.header, *self.cells))), WRAPPED_WIDTH)
+        numbers = (
+            len(cell) + point + digits for cell, (point, digits) in zip(self.cells, self.padding, strict=True)
+        )
+        return 0.5 * max(self.longest_word, *numbers, 0)
+
+    @cached_property
     def padding(self) -> tuple[tuple[bool, int], ...]:
         """What each cell lacks to line up on the decimal point: the point itself, and how many digits."""
         tails = [
@@ -44,6 +60,11 @@ class Tabular:
     @property
     def n_rows(self) -> int:
         return len(self.fields[0].cells)
+
+    @property
+    def unspaced_fields(self) -> list[int]:
+        """The positions of those that hold a word too long to keep whole."""
+        return [at for at, field in enumerate(self.fields) if field.longest_word > WRAPPED_WIDTH]
 
     def to_csv(self) -> bytes:
         text = io.StringIO()

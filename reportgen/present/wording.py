@@ -46,7 +46,7 @@ class Wording:
     def block(self, block: Block) -> str:
         if len(block.terms) == 1:
             return self.term(block.terms[0])
-        return f"{' × '.join(map(self.label, block.features))} ({len(block.terms)} terms)"
+        return f"{' and '.join(map(self.label, block.features))} ({len(block.terms)} terms)"
 
     def predictor(self, score: Score) -> str:
         return {

@@ -13,7 +13,8 @@ from reportgen.present.formula import formula_of
 from reportgen.present.styles import Style
 from reportgen.present.tables import claim_format
 from reportgen.render.composer import Composer, Stock, look_up
-from reportgen.render.document import Document
+from reportgen.render.document import Document, Equation
+from reportgen.render.equation import equation_html
 from reportgen.render.escape import as_markdown
 from reportgen.render.templates import StudyFiles, blaming_the_template, markdown_environment, own_template
 from reportgen.study.schema import Study
@@ -83,7 +84,9 @@ class Chapter:
             return Markup()
         formula = formula_of(results, words, _as_maths, _LINE_WIDTH, _SHOWN_TERMS)
         legend = self._environment.get_template("phrases.md.j2").module.legend(formula.symbols)  # type: ignore[attr-defined]
-        return self._composer.place(formula) + legend
+        return self._composer.place(
+            Equation(formula.aligned, str(legend), *equation_html(results, words, _SHOWN_TERMS))
+        )
 
     def _describe(self, kind: str, name: str) -> str:
         captions = self._environment.get_template("captions.md.j2").module

@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from reportgen.present.formula import Formula
+from markupsafe import Markup
+
 from reportgen.present.tabular import Tabular
 
 IMAGE_TYPES = {"png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg", "svg": "image/svg+xml"}
@@ -42,7 +43,15 @@ class Contents:
     headings: tuple[Heading, ...]
 
 
-Block = Figure | TableBlock | Heading | Contents | Formula
+@dataclass(frozen=True)
+class Equation:
+    aligned: str  # LaTeX
+    legend: str  # Markdown that explains the symbols in `aligned`
+    left: Markup
+    pieces: tuple[Markup, ...]
+
+
+Block = Figure | TableBlock | Heading | Contents | Equation
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from reportgen.present.formula import Formula
-from reportgen.render.document import Block, Contents, Document, Figure, Heading, TableBlock
+from reportgen.render.document import Block, Contents, Document, Equation, Figure, Heading, TableBlock
 from reportgen.render.escape import SLOT, as_markdown
 
 
@@ -18,8 +17,8 @@ def _write(block: Block, figure_path: Callable[[str], str]) -> str:
             return f'<a id="{anchor}"></a>\n\n{"#" * level} {f"{number} {title}".strip()}'
         case Contents(headings):
             return "\n".join(f"- [{h.number} {h.title}](#{h.anchor})" for h in headings)
-        case Formula():
-            return f"```math\n\\begin{{aligned}}\n{block.aligned}\n\\end{{aligned}}\n```"
+        case Equation(aligned, legend):
+            return f"```math\n\\begin{{aligned}}\n{aligned}\n\\end{{aligned}}\n```\n\n{legend}".strip()
         case Figure(name, label, caption, alt):
             plain = re.sub(r"(\\.)|\*", r"\1", alt)
             return f'<a id="figure-{name}"></a>\n\n![{plain}]({figure_path(name)})\n\n**{label}.** {caption}'

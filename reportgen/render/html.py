@@ -28,7 +28,7 @@ class Page:
         self._markdown = markdown.Markdown(extensions=["tables", "fenced_code", "footnotes", "sane_lists"])
         self._markdown.ESCAPED_CHARS += ["$", "~"]
         self._environment = html_environment(files)
-        self._environment.filters |= {"inline": self._inline, "typeset": set_maths, "data_uri": data_uri}
+        self._environment.filters |= {"inline": self._inline, "data_uri": data_uri}
         with blaming_the_template(self._environment):
             self._macros: Any = self._environment.get_template("blocks.html.j2").module
             self._body = self._convert(document.text)

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from types import ModuleType
+from xml.etree.ElementTree import tostring
 
 from reportgen.errors import InputError
 
@@ -51,4 +52,4 @@ def set_maths(latex: str, *, inline: bool) -> Maths:
             f"The maths font has no {lacking[0]!r}, used in ${latex:.120}$. Write it outside the $."
         )
     _, top, width, height = (float(number) / _SIZE for number in drawing.attrib["viewBox"].split())
-    return Maths(latex, maths.svg().encode(), round(width, 3), round(height, 3), round(top + height, 3))
+    return Maths(latex, tostring(drawing), round(width, 3), round(height, 3), round(top + height, 3))

@@ -135,6 +135,17 @@ def test_the_sample_paper_compiles_and_takes_its_supplement(samples, command, to
     assert "to 112 generated plots" in text and "Table S1." in text and "Figure S1." in text
 
 
+def test_the_widest_table_stays_inside_the_margins(trial, tool, tmp_path):
+    name, rare = "x" * 90, np.arange(72) % 11 == 0
+    data = trial.rename({"soil": name}).with_columns(y=trial["y"] * -1e-9, rare=rare * 1.0)
+    settings = {"groups": {"a group with a long name": [name]}, "dependence": {"features": []}}
+    study = Study.from_frame(
+        data, [name, "dose", "rare"], target="y", output={"formats": ["pdf"]}, **settings
+    )
+    words = tool("pdftotext", "-bbox", build(study, tmp_path).folder / "report.pdf", "-").stdout
+    assert "Range" in words and max(map(float, re.findall(r'xMax="([\d.]+)"', words))) < 595.3 - 68
+
+
 def test_a_glyph_that_no_font_has_is_reported(trial, tmp_path):
     study = Study.from_frame(
         trial, "3", target="y", title="Odd \U0010fffd", output={"formats": ["pdf"], "figure_formats": []}
