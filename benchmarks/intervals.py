@@ -6,9 +6,9 @@ from collections import defaultdict
 import numpy as np
 
 from reportgen import Study
-from reportgen.fingerprint import Fingerprint
-from reportgen.options import Options
-from reportgen.pipeline import run_analyses
+from reportgen.pipeline.build import run_analyses
+from reportgen.pipeline.fingerprint import Fingerprint
+from reportgen.pipeline.options import Options
 
 # name: (sites, rows per site, standard deviation of the sites' own noise)
 DESIGNS = {

@@ -7,8 +7,8 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that `import reportgen` loads no heavy library.
 _HOMES = {
-    "build": "pipeline",
-    "Report": "report",
+    "build": "pipeline.build",
+    "Report": "pipeline.report",
     "Study": "study.schema",
     "Equation": "models.equation",
     "InputError": "errors",

@@ -11,7 +11,7 @@ from reportgen import __version__
 from reportgen.errors import CHECK_FAILED, ReportgenError
 
 if TYPE_CHECKING:
-    from reportgen.batch import Outcome
+    from reportgen.pipeline.batch import Outcome
 
 _INTERRUPTED = 130
 _BY_GRAVITY = (1, 2, 4, CHECK_FAILED, 0)
@@ -112,8 +112,8 @@ def _build(given: argparse.Namespace) -> int:
     import json
     from dataclasses import asdict
 
-    from reportgen.batch import build_all
-    from reportgen.options import Options
+    from reportgen.pipeline.batch import build_all
+    from reportgen.pipeline.options import Options
     from reportgen.workers import available_cores
 
     options = Options(
@@ -152,7 +152,7 @@ def _tell(outcome: "Outcome", prefix: str) -> None:
 
 
 def _init(given: argparse.Namespace) -> int:
-    from reportgen.starter import write_study
+    from reportgen.pipeline.starter import write_study
 
     path = write_study(given.data, given.target, given.model, given.output, trust=given.trust)
     _say(f"Wrote {path}. Next: reportgen build {path}{' --trust' * given.trust}")
@@ -160,8 +160,8 @@ def _init(given: argparse.Namespace) -> int:
 
 
 def _inject(given: argparse.Namespace) -> int:
-    from reportgen.inject import inject
-    from reportgen.options import Options
+    from reportgen.pipeline.inject import inject
+    from reportgen.pipeline.options import Options
     from reportgen.study.schema import Study
     from reportgen.workers import available_cores
 

@@ -11,10 +11,10 @@ import polars as pl
 import pytest
 
 from reportgen import Study
-from reportgen.drawing import style_of
-from reportgen.fingerprint import fingerprint_of
-from reportgen.options import Options
-from reportgen.pipeline import run_analyses
+from reportgen.pipeline.build import run_analyses
+from reportgen.pipeline.drawing import style_of
+from reportgen.pipeline.fingerprint import fingerprint_of
+from reportgen.pipeline.options import Options
 from reportgen.present.chapter import present
 from reportgen.render.chapter import Chapter
 from reportgen.render.github import to_markdown

@@ -10,7 +10,7 @@ from reportgen.inputs.names import named_columns, settle_names
 from reportgen.inputs.predictors import LoadedModel, load_model
 from reportgen.inputs.rows import canonical_order, complete_rows
 from reportgen.inputs.tables import open_table
-from reportgen.inputs.targets import choose_class, find_level, observed_classes, read_target
+from reportgen.inputs.targets import choose_class, match_level, observed_classes, read_target
 from reportgen.models.equation import Equation
 from reportgen.models.protocol import Model
 from reportgen.results import Input, LeftOut
@@ -131,7 +131,7 @@ def _settle_levels(claim: ContrastClaim, labels: Mapping[str, Column]) -> Contra
     levels = labels[claim.column].levels or ()
 
     def spell(level: Any) -> str:
-        if (position := find_level(level, levels)) is None:
+        if (position := match_level(level, levels)) is None:
             advice = suggest(str(level), levels)
             raise InputError(f"The claim {claim.text!r}: no row has {claim.column!r} = {level!r}. {advice}")
         return str(levels[position])

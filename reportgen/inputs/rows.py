@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 
 import numpy as np
-import polars as pl
 
 from reportgen.analysis.stats import shuffled
 from reportgen.errors import InputError
@@ -31,8 +30,5 @@ def canonical_order(rows: Integers, *tiers: Mapping[str, Column]) -> Integers:
     Without the shuffle, folds dealt from sorted rows would be alike, and intervals too narrow.
     """
     columns = [tier[name] for tier in tiers for name in sorted(tier, key=fold)]
-    keys = pl.DataFrame(
-        [(c.values if c.levels is None else c.as_labels().values)[rows] for c in columns], orient="col"
-    )
-    order = keys.select(pl.arg_sort_by(keys.columns)).to_series().to_numpy()
-    return rows[order[shuffled(len(rows))]]
+    keys = [(column if column.levels is None else column.as_labels()).values[rows] for column in columns]
+    return rows[np.lexsort(keys[::-1])[shuffled(len(rows))]]

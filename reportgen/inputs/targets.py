@@ -7,29 +7,24 @@ import numpy as np
 
 from reportgen.errors import InputError, suggest
 from reportgen.inputs.headers import fold
+from reportgen.models.levels import find_level
 from reportgen.table import Floats, Source
 
 
-def find_level(wanted: Any, levels: Sequence[Any]) -> int | None:
-    """Where `wanted` stands among the levels: as typed, else the only one equal in value or but for case."""
-    for key in (str, _value):
-        matches = [position for position, level in enumerate(levels) if key(level) == key(wanted)]
-        if len(matches) == 1:
-            return matches[0]
-    return None
-
-
-def _value(level: Any) -> float | str:
-    text = fold(str(level))
-    try:
-        return float({"true": 1, "false": 0}.get(text, text))
-    except ValueError:
-        return text
+def match_level(wanted: Any, levels: Sequence[Any]) -> int | None:
+    """Where `wanted` stands among the levels, letter case aside if it is not there as typed."""
+    position = find_level(str(wanted), [str(level) for level in levels])
+    folded = [fold(str(level)) for level in levels]
+    return (
+        folded.index(fold(str(wanted)))
+        if position is None and folded.count(fold(str(wanted))) == 1
+        else position
+    )
 
 
 def choose_class(wanted: Any, classes: Sequence[Any], model: str = "The model") -> int:
     """The position of the class that is explained; by default the last, which is the positive one of two."""
-    position = len(classes) - 1 if wanted is None else find_level(wanted, classes)
+    position = len(classes) - 1 if wanted is None else match_level(wanted, classes)
     if position is None:
         raise InputError(
             f"model.class: {model} has no class {wanted!r}. {suggest(str(wanted), map(str, classes))}"
@@ -56,7 +51,7 @@ def read_target(source: Source, name: str, classes: Sequence[Any] | None, chosen
         return source.read({name: "number"})[name].values
     table, inferred = source.read({name: "label"}), source.read({name: "auto"})[name]
     levels, codes = table[name].levels or (), table[name].values
-    positions = [find_level(level, classes) for level in levels[: 10 * len(classes) + 100]]
+    positions = [match_level(level, classes) for level in levels[: 10 * len(classes) + 100]]
     known = {
         code: float(position == chosen) for code, position in enumerate(positions) if position is not None
     }

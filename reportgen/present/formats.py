@@ -8,6 +8,7 @@ from reportgen.results import Interval
 
 UNDEFINED = "undefined"
 SUPERSCRIPTS = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
+TIMES_TEN = "\u00a0×\u00a010"
 _RAISED = str.maketrans("-0123456789", SUPERSCRIPTS)
 _PLAIN_POWERS = range(-4, 9)
 
@@ -45,7 +46,7 @@ def significant(value: float | None, digits: int = 4) -> str:
 
 
 def signed(text: str) -> str:
-    is_zero = not text.split(" ")[0].strip("0.%")
+    is_zero = not text.split()[0].strip("0.%")
     return text if is_zero or not text[0].isdigit() else f"+{text}"
 
 
@@ -67,7 +68,7 @@ class Units:
 
 
 def _times_ten_to(power: int) -> str:
-    return f" × 10{str(power).translate(_RAISED)}"
+    return f"{TIMES_TEN}{str(power).translate(_RAISED)}"
 
 
 def _without_zeros(text: str) -> str:

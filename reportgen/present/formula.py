@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reportgen.models.expression import Expression, Product, product
 from reportgen.models.latex import Latex
 from reportgen.models.printing import Binds
-from reportgen.present.formats import SUPERSCRIPTS, significant
+from reportgen.present.formats import SUPERSCRIPTS, TIMES_TEN, significant
 from reportgen.present.wording import Wording
 from reportgen.results import Results
 
@@ -56,7 +56,9 @@ def signed_terms(results: Results, words: Wording, most: int | None) -> Iterator
 
 def latex_number(text: str) -> str:
     """A number from `formats`, as maths."""
-    text = re.sub(f" × 10([{SUPERSCRIPTS}]+)", lambda m: rf"\times 10^{{{m[1].translate(_LOWERED)}}}", text)
+    text = re.sub(
+        f"{TIMES_TEN}([{SUPERSCRIPTS}]+)", lambda m: rf"\times 10^{{{m[1].translate(_LOWERED)}}}", text
+    )
     return text.replace("−", "-").replace(",", "{,}").replace("%", r"\%")
 
 

@@ -10,7 +10,7 @@ from math import ceil
 from unicodedata import east_asian_width
 
 from reportgen.present.charts import Bars, Chart, Curve, Heatmap, Lines, Panel, Scatter
-from reportgen.present.styles import Style
+from reportgen.study.styles import Style
 
 LEADING = 1.15  # a line's height, in ems
 KEY_SYMBOL = 24.0  # a key entry's symbol and gaps

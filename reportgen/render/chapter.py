@@ -10,7 +10,6 @@ from reportgen import __version__
 from reportgen.present import figures, formats
 from reportgen.present.chapter import Exhibits
 from reportgen.present.formula import formula_of
-from reportgen.present.styles import Style
 from reportgen.present.tables import claim_format
 from reportgen.render.composer import Composer, Stock, look_up
 from reportgen.render.document import Document, Equation
@@ -18,6 +17,7 @@ from reportgen.render.equation import equation_html
 from reportgen.render.escape import as_markdown
 from reportgen.render.templates import StudyFiles, blaming_the_template, markdown_environment, own_template
 from reportgen.study.schema import Study
+from reportgen.study.styles import Style
 
 SECTIONS = (
     *("title", "summary", "claims", "data", "model", "term_effects", "group_shares", "identity"),

@@ -12,11 +12,11 @@ from markupsafe import Markup
 from reportgen.errors import InputError, suggest
 from reportgen.present.charts import Chart
 from reportgen.present.sizes import figure_size
-from reportgen.present.styles import Style
 from reportgen.present.tabular import Tabular
 from reportgen.present.wording import slugs
 from reportgen.render.document import IMAGE_TYPES, Block, Contents, Document, Figure, Heading, TableBlock
 from reportgen.render.escape import CODE, slot
+from reportgen.study.styles import Style
 
 T = TypeVar("T")
 

@@ -5,14 +5,14 @@ import unicodedata
 from collections.abc import Mapping
 
 from reportgen.present.chapter import Exhibits
-from reportgen.present.formats import SUPERSCRIPTS
+from reportgen.present.formats import SUPERSCRIPTS, TIMES_TEN
 from reportgen.present.formula import formula_of, latex_number
 from reportgen.present.tabular import Field, Tabular
 from reportgen.render.escape import one_line
 
 _LINE_WIDTH = 54  # characters in one column of a two-column paper
 _WRAPPED_FROM = 24
-_NUMBER = re.compile(f"[−+]?[0-9][0-9,.]*(%| × 10[{SUPERSCRIPTS}]+)?")
+_NUMBER = re.compile(f"[−+]?[0-9][0-9,.]*(%|{TIMES_TEN}[{SUPERSCRIPTS}]+)?")
 _COMMANDS = {
     **{char: f"\\{char}" for char in "#$%&_{}"},
     **{char: f"{{{char}}}" for char in "[]*`'-"},  # no optional arguments, starred rows or ligatures

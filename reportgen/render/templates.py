@@ -14,7 +14,7 @@ from jinja2.bccache import Bucket
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from reportgen.errors import InputError, suggest
-from reportgen.fingerprint import TEMPLATES
+from reportgen.render import TEMPLATES
 from reportgen.render.escape import as_markdown
 
 _OWN = "study:"  # marks the name of a user's file in a traceback

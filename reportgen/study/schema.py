@@ -17,8 +17,8 @@ from pydantic import (
 
 from reportgen import limits
 from reportgen.errors import InputError, suggest
-from reportgen.present.styles import STYLE_NAMES
 from reportgen.study.sources import ComparedModel, Data, MainModel, Name, Settings
+from reportgen.study.styles import STYLE_NAMES
 
 Level = str | bool | int | float
 Margin = Annotated[float, Field(ge=0, allow_inf_nan=False)]

@@ -171,12 +171,12 @@ def test_numbers_as_written():
     assert [Units(0.34)(-0.0001), Units(4000)(12345.6), Units(2e-9)(-3.1e-9)] == [
         "0.000",
         "12,346",
-        "−3.10 × 10⁻⁹",
+        "−3.10\xa0×\xa010⁻⁹",
     ]
     assert [percent(0.684), percent(0.997), percent(0.001), percent(1)] == ["68%", "99.7%", "0.1%", "100%"]
     assert [significant(0.000957842), significant(2.0), significant(-8.3e14)] == [
         "0.0009578",
         "2",
-        "−8.3 × 10¹⁴",
+        "−8.3\xa0×\xa010¹⁴",
     ]
     assert Field("w", ("−0.25", "12", "1.5"), "decimal").padding == ((False, 0), (True, 2), (False, 1))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from reportgen.present.charts import Chart, FigureFormat
 from reportgen.present.draw.settings import own_settings
-from reportgen.present.styles import Style
+from reportgen.study.styles import Style
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

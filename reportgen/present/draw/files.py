@@ -16,7 +16,7 @@ from PIL import Image, PngImagePlugin
 from reportgen.present.charts import FigureFormat
 from reportgen.present.draw.embedding import truetype_subsets
 from reportgen.present.draw.settings import own_settings
-from reportgen.present.styles import Style
+from reportgen.study.styles import Style
 
 _NOTEBOOK_DPI = 220
 

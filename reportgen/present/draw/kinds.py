@@ -10,7 +10,7 @@ from reportgen.present.draw.heatmap import draw_heatmap
 from reportgen.present.draw.points import draw_lines, draw_scatter
 from reportgen.present.draw.sheet import Sheet
 from reportgen.present.sizes import figure_size
-from reportgen.present.styles import Style
+from reportgen.study.styles import Style
 
 _DRAWERS: dict[type, Callable[[Sheet, Any], None]] = {
     Bars: draw_bars,

@@ -11,7 +11,7 @@ from matplotlib.ft2font import LoadFlags
 
 from reportgen.present.draw import fonts
 from reportgen.present.sizes import LEADING, MOST_LINES
-from reportgen.present.styles import Style
+from reportgen.study.styles import Style
 
 _PIECES = re.compile(r".*?(?: +|[_/-](?=\w)|$)")  # a line may end after each
 _LONGEST = 600  # characters; no figure has room for more in one label

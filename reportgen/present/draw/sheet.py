@@ -13,7 +13,7 @@ from reportgen.present.draw.lettering import Lettering, PlacedLine
 from reportgen.present.draw.looks import INK
 from reportgen.present.draw.pen import Pen
 from reportgen.present.sizes import LEADING
-from reportgen.present.styles import Style
+from reportgen.study.styles import Style
 
 BASELINE = 0.89  # ems below the top of a line
 START, MIDDLE, END = 0.0, 0.5, 1.0

@@ -19,7 +19,7 @@ from PIL import Image, ImageFilter
 from reportgen.errors import InputError
 from reportgen.present.charts import Bar, Bars
 from reportgen.present.draw import draw, export, missing_glyphs
-from reportgen.present.styles import load_style
+from reportgen.study.styles import load_style
 
 FORMATS = ("pdf", "svg", "png", "tiff", "eps")
 AWKWARD = ("$ per kg$", "_id", "a\\b", "Größe", "αβ", "Урожай", "<b>x</b>", "50%", "a--b", "office")

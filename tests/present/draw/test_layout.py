@@ -11,7 +11,7 @@ import pytest
 from reportgen.present.charts import Bar, Bars, Curve, Heatmap, Line, Lines, Scatter
 from reportgen.present.draw import export
 from reportgen.present.sizes import figure_size
-from reportgen.present.styles import load_style
+from reportgen.study.styles import load_style
 
 MM = 1 / 25.4
 # Column and page in inches, least and greatest text in points.

@@ -13,7 +13,7 @@ from PIL import Image
 from reportgen.present.charts import Bar, Bars, Heatmap
 from reportgen.present.draw import export, looks
 from reportgen.present.draw.ticks import span_of, tick_choices
-from reportgen.present.styles import load_style
+from reportgen.study.styles import load_style
 
 
 def rendered(chart, read_runs):

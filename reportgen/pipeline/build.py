@@ -5,12 +5,12 @@ from os import PathLike
 from pathlib import Path
 
 from reportgen.errors import InputError
-from reportgen.fingerprint import Fingerprint, file_hash, fingerprint_of, runs_own_code, versions
-from reportgen.options import Options
+from reportgen.pipeline.fingerprint import Fingerprint, file_hash, fingerprint_of, runs_own_code, versions
+from reportgen.pipeline.options import Options
+from reportgen.pipeline.report import Report, Summary
 from reportgen.publish.folder import OutputFile, OutputFolder
 from reportgen.publish.marks import MARKS, load_analysis
 from reportgen.publish.stored import RESULTS
-from reportgen.report import Report, Summary
 from reportgen.results import Analysis
 from reportgen.study.schema import Study
 from reportgen.workers import available_cores, workers
@@ -75,7 +75,7 @@ def _rebuild(
     # The typesetter loads its libraries while the analyses run, then sets the page while figures are drawn.
     with workers(int(options.jobs > 1)) as typesetter:
         prepared = typesetter.submit(prepare, study.output.formats)
-        from reportgen.outputs import make_outputs
+        from reportgen.pipeline.outputs import make_outputs
 
         analysis = None if options.force else _stored_analysis(folder, study, fingerprint)
         if analysis is None:

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from reportgen.fingerprint import digest, program
-from reportgen.options import Options
+from reportgen.pipeline.fingerprint import digest, program
+from reportgen.pipeline.options import Options
 from reportgen.present.charts import Chart, FigureFormat, Panel
-from reportgen.present.styles import Style, load_style
 from reportgen.publish.folder import OutputFile, OutputFolder
 from reportgen.publish.manifest import PRIVATE
 from reportgen.study.schema import Output
+from reportgen.study.styles import Style, load_style
 from reportgen.workers import workers
 
 

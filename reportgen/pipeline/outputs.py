@@ -3,8 +3,8 @@
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
-from reportgen.drawing import Wanted, draw_figures, figure_paths, glyph_warnings, style_of
-from reportgen.options import Options
+from reportgen.pipeline.drawing import Wanted, draw_figures, figure_paths, glyph_warnings, style_of
+from reportgen.pipeline.options import Options
 from reportgen.present.chapter import Exhibits, present, warnings_about
 from reportgen.present.charts import FigureFormat
 from reportgen.publish.changes import compare
@@ -98,7 +98,7 @@ def _changes_files(
 ) -> dict[str, OutputFile]:
     if not history.runs:
         return {}
-    from reportgen.changes_page import TREND, changes_document, trend_chart
+    from reportgen.pipeline.changes_page import TREND, changes_document, trend_chart
 
     style, sources = style_of(study.output), StudyFiles(study.folder, study.templates)
     number, previous = history.runs[-1]

@@ -5,7 +5,6 @@ from operator import attrgetter
 
 from reportgen.present.charts import Line, Lines
 from reportgen.present.formats import significant
-from reportgen.present.styles import Style
 from reportgen.present.tabular import Show, tabulate
 from reportgen.publish.changes import Changes, headline, old_and_new
 from reportgen.render.chapter import count, series
@@ -13,6 +12,7 @@ from reportgen.render.composer import Composer, Stock
 from reportgen.render.document import Document
 from reportgen.render.templates import StudyFiles, blaming_the_template, markdown_environment
 from reportgen.results import Results
+from reportgen.study.styles import Style
 
 TREND = "trend"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from reportgen.errors import CHECK_FAILED, InputError, ReportgenError
-from reportgen.options import Options
-from reportgen.pipeline import build, default_output
+from reportgen.pipeline.build import build, default_output
+from reportgen.pipeline.options import Options
 from reportgen.workers import workers
 
 

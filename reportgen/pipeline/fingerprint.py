@@ -12,16 +12,15 @@ from typing import Any
 
 from reportgen import __version__, limits
 from reportgen.errors import InputError
+from reportgen.render import TEMPLATES
 from reportgen.results import Input
 from reportgen.study.schema import Study
 from reportgen.study.sources import ModelSource
 
-_PACKAGE = Path(__file__).parent
-# The wheel carries the templates inside the package; a checkout keeps them beside it.
-TEMPLATES = next(path for path in (_PACKAGE / "templates", _PACKAGE.parent / "templates") if path.is_dir())
+_PACKAGE = Path(__file__).parents[1]
 
 _LIBRARIES = (
-    *("numpy", "polars", "pandas", "fastexcel", "scikit_learn", "xgboost", "xgboost_cpu", "lightgbm"),
+    *("numpy", "polars", "pandas", "python_calamine", "scikit_learn", "xgboost", "xgboost_cpu", "lightgbm"),
     *("statsmodels", "skops", "matplotlib", "jinja2", "markdown", "ziamath", "weasyprint", "pikepdf"),
 )
 _PROSE: dict[str, Any] = {

@@ -16,7 +16,8 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import reportgen.present.draw
-from reportgen import InputError, build, pipeline
+from reportgen import InputError, build
+from reportgen.pipeline import build as pipeline
 from reportgen.publish.folder import OutputFolder
 
 QUICK = '[output]\nformats = ["md"]\nfigure_formats = ["svg"]\n'

@@ -3,11 +3,11 @@
 from pathlib import Path
 from urllib.parse import quote
 
-from reportgen.drawing import Wanted, draw_figures, glyph_warnings, style_of
 from reportgen.errors import InputError
-from reportgen.fingerprint import file_hash, fingerprint_of, versions
-from reportgen.options import Options
-from reportgen.pipeline import run_analyses
+from reportgen.pipeline.build import run_analyses
+from reportgen.pipeline.drawing import Wanted, draw_figures, glyph_warnings, style_of
+from reportgen.pipeline.fingerprint import file_hash, fingerprint_of, versions
+from reportgen.pipeline.options import Options
 from reportgen.present.chapter import present, warnings_about
 from reportgen.publish.files import write_atomically
 from reportgen.publish.folder import OutputFolder

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from reportgen.errors import InputError
-from reportgen.present.styles import STYLE_NAMES, load_style
+from reportgen.study.styles import STYLE_NAMES, load_style
 
 
 def test_every_venue_has_a_style():

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from reportgen.errors import InputError
 from reportgen.inputs.loading import load_subject
-from reportgen.starter import write_study
+from reportgen.pipeline.starter import write_study
 from reportgen.study.schema import Study
 
 TARGET = 'yield "t/ha"'

@@ -71,7 +71,7 @@ class Report:
 
     @cached_property
     def figures(self) -> dict[str, "Figure"]:
-        from reportgen.drawing import style_of
+        from reportgen.pipeline.drawing import style_of
         from reportgen.present.draw import draw
 
         style = style_of(self._study.output)

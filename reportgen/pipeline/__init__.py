@@ -1,0 +1,1 @@
+"""What each command does, from a study to its files."""
