@@ -72,7 +72,7 @@ class PartialDependenceExplainer:
         """The mean curve, its band and a sample of rows' curves. The class is by label; the last by default."""
         from reportgen.present.curves import curve_chart
         from reportgen.present.draw import draw
-        from reportgen.present.styles import load_style
+        from reportgen.study.styles import load_style
 
         if not hasattr(self, "results_"):
             raise InputError("There is nothing to plot yet. Call fit() first.")
