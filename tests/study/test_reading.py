@@ -35,7 +35,7 @@ def test_unknown_columns_are_reported_together(trial, analyse):
 
 def test_letter_case_in_the_study_does_not_split_a_column(trial, analyse):
     results = analyse(trial, "Soil + size", groups={"g": ["SOIL"]}, dependence={"features": ["soil"]})
-    assert (results.terms[0].group, results.dependence[0].feature) == ("g", "soil")
+    assert (results.terms[0].group, results.dependence[0].feature) == ("g", "Soil")
 
 
 def test_the_target_cannot_be_a_feature(trial, analyse):

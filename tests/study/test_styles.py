@@ -29,7 +29,7 @@ def test_the_page_is_never_narrower_than_the_column():
 def test_sizes_are_known_without_matplotlib():
     script = (
         "import sys, reportgen.present.draw\n"
-        "from reportgen.present import charts, sizes, styles\n"
+        "from reportgen.present import charts, sizes\nfrom reportgen.study import styles\n"
         "print(sizes.figure_size(charts.Scatter((), (), 'x', 'y'), styles.load_style('default')))\n"
         "print('matplotlib' in sys.modules)"
     )
