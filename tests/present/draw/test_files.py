@@ -106,7 +106,7 @@ def test_bytes_repeat_whatever_the_surroundings(charts, tmp_path):
     )
     script = (
         "import hashlib, pickle, pathlib\n"
-        "from reportgen.present import draw, styles\n"
+        "from reportgen.present import draw\nfrom reportgen.study import styles\n"
         "draw.warm_up(style := styles.load_style('default', dpi=150))\n"
         "for chart in pickle.loads(pathlib.Path('charts').read_bytes()):\n"
         f"    for data in draw.export(chart, style, {FORMATS[::-1]}).files.values():\n"
