@@ -8,6 +8,7 @@ FORMAT_VERSION = 1
 
 Interval = tuple[float, float] | None  # 95%
 Numbers = tuple[float, ...]
+Obstacle = Literal["estimator", "link", "no terms", "collinear", "lone level", "few rows"]  # to a refit
 Verdict = Literal["supported", "qualified", "challenged", "not tested"]
 
 
@@ -215,7 +216,7 @@ class ClaimResult:
 class Uncertainty:
     column: str | None  # the identity whose labels are left out in turn; None for folds of rows
     folds: int
-    no_refit: Literal["estimator", "link", "collinear", "lone level", "few rows", "no terms"] | None
+    no_refit: Obstacle | None
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from reportgen.analysis.attribution import Attribution
 from reportgen.analysis.groups import constant_within
 from reportgen.analysis.jackknife import Folds
-from reportgen.analysis.refit import refit
-from reportgen.analysis.scores import score_outputs
+from reportgen.analysis.ladder import additive_reference
+from reportgen.analysis.refit import held_out_sums, refit
+from reportgen.analysis.scores import score, score_outputs
 from reportgen.errors import InputError
 from reportgen.models.equation import Equation
 from reportgen.results import Identity, Score
@@ -37,7 +39,22 @@ def _fitted(predictor: Predictor, target: Floats, folds: Folds) -> Predictor:
     return replace(predictor, model=fitted)
 
 
-def scores_of(
+def all_scores(
+    subject: Subject, parts: Attribution, folds: Folds, identities: tuple[Identity, ...]
+) -> Iterator[Score]:
+    noun = "equation" if isinstance(subject.main.model, Equation) else "model"
+    yield from _scores_of(noun, subject.main, parts.outputs, subject, identities)
+    if parts.refits.without_each:
+        held_out = subject.clipped(held_out_sums(parts.whole.values, parts.refits, folds))
+        yield score("held out", "held out", subject.target, held_out)
+    for name, other in subject.compared.items():
+        yield from _scores_of(name, other, other.model.outputs(other.table), subject, identities)
+    if len(identities) >= 2:
+        additive = additive_reference(subject.target, *list(subject.identities.values())[:2])
+        yield score("additive reference", "additive", subject.target, subject.clipped(additive))
+
+
+def _scores_of(
     name: str, predictor: Predictor, outputs: Floats, subject: Subject, identities: tuple[Identity, ...]
 ) -> Iterator[Score]:
     """The score on the study's rows, then that on its test rows."""

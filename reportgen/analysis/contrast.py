@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reportgen.analysis.jackknife import Estimate, Folds, deal_folds
 from reportgen.study.schema import ContrastClaim
@@ -28,7 +29,7 @@ def contrast_of(claim: ContrastClaim, subject: Subject, folds: Folds) -> Contras
     n_strata = int(strata.max()) + 1
 
     is_lower = np.isin(column.codes, lower)
-    used = is_lower | np.isin(column.codes, higher)
+    used: NDArray[np.bool_] = is_lower | np.isin(column.codes, higher)
     if claim.complete:
         met = np.unique(strata[used] * len(levels) + column.codes[used]) // len(levels)
         used &= np.bincount(met, minlength=n_strata)[strata] == len({*higher, *lower})

@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.analysis.identity import label_means
 from reportgen.analysis.stats import is_constant, r_squared, shuffled
 from reportgen.results import GridMarks, LabelGrid, Rung
+from reportgen.subject import Subject
 from reportgen.table import Column, Floats
 
 HIGHEST_RANK = 8
@@ -22,9 +23,15 @@ def additive_reference(target: Floats, first: Column, second: Column) -> Floats:
     return label_means(target, first) + label_means(target, second) - target.mean()
 
 
-def label_grid(
-    names: tuple[str, str], first: Column, second: Column, target: Floats, clip: Clip
-) -> LabelGrid:
+def label_grid(subject: Subject) -> tuple[LabelGrid | None, GridMarks | None]:
+    """Of the first two identities, if there are two."""
+    if len(subject.identities) < 2:
+        return None, None
+    names, (first, second) = zip(*list(subject.identities.items())[:2], strict=True)
+    return _grid(names, first, second, subject.target, subject.clipped), _marks(first, second, subject.target)
+
+
+def _grid(names: tuple[str, str], first: Column, second: Column, target: Floats, clip: Clip) -> LabelGrid:
     shape = len(first.levels or ()), len(second.levels or ())
     cells = first.codes * shape[1] + second.codes
     n_cells, n_filled = shape[0] * shape[1], len(np.unique(cells))
@@ -51,7 +58,7 @@ def label_grid(
     return LabelGrid(names, n_cells, n_cells - n_filled, ladder)
 
 
-def grid_marks(first: Column, second: Column, target: Floats) -> GridMarks:
+def _marks(first: Column, second: Column, target: Floats) -> GridMarks:
     """The mean target in each cell of the most frequent labels, ordered by their own means."""
     (rows, row_labels), (columns, column_labels) = _drawn(first, target), _drawn(second, target)
     shown = (rows >= 0) & (columns >= 0)

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from reportgen.analysis.jackknife import Estimate, Folds
 from reportgen.analysis.stats import is_constant
+from reportgen.results import Obstacle
 from reportgen.table import Floats
 
 _COLLINEAR = 1e-9  # the least singular value of the standardised terms, relative to the greatest
 _LONE = 1e-10  # the least share of any direction's variation that must remain without a fold
-
-Obstacle = Literal["collinear", "lone level", "few rows"]
+_BLOCK_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -87,4 +86,7 @@ def held_out_sums(values: Floats, refits: Refits, folds: Folds) -> Floats:
 
 
 def _triangle(matrix: Floats) -> Floats:
+    """The R of its QR. A tall matrix is reduced in blocks that fit the processor's cache."""
+    if (count := len(matrix) // max(_BLOCK_ROWS, 8 * matrix.shape[1])) > 1:
+        matrix = np.vstack([_triangle(block) for block in np.array_split(matrix, count)])
     return np.asarray(np.linalg.qr(matrix, mode="r"))

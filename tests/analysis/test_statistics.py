@@ -62,6 +62,13 @@ def test_refits_equal_a_loop_of_least_squares(seed, n_terms, scale):
     assert fold == 19
 
 
+def test_a_tall_table_is_refitted_as_exactly():
+    values = np.random.default_rng(0).normal(size=(90_000, 3))
+    fit = refit(values[:, 1:], values[:, 0], deal_folds({}, len(values))).whole
+    solution = np.linalg.lstsq(np.c_[np.ones(len(values)), values[:, 1:]], values[:, 0])[0]
+    assert [fit.intercept, *fit.weights] == pytest.approx(solution)
+
+
 def test_held_out_fit_and_intervals_equal_a_loop_over_sites(trial, analyse):
     claim = {"text": "c", "kind": "contrast", "column": "kind", "higher": ["k0", "k1"], "lower": ["k2"]}
     results = analyse(trial, TERMS, identities=IDENTITIES, claims=[claim])

@@ -133,6 +133,14 @@ def test_every_level_encoded_inside_a_pipeline_gets_a_value(levels):
     assert result.mean[0, 77] == pytest.approx(model.predict(frame.assign(site=levels[77])).mean())
 
 
+def test_identifiers_reach_the_model_with_their_rows():
+    frame = FRAME.assign(id=[None, *(str(number) for number in range(1, 300))])
+    result = partial_dependence(
+        lambda rows: rows.id.astype(float).fillna(0), frame, "a", grid_points=2, batch_size=9, individual=True
+    )
+    np.testing.assert_array_equal(result["a"].individual[0, :, 1], range(300))
+
+
 def test_a_classifier_has_one_curve_per_class():
     model = LogisticRegression().fit(FRAME, 10 + 10 * np.digitize(FRAME.a, [-0.5, 0.5]))
     result = partial_dependence(model, FRAME, ["a"])["a"]

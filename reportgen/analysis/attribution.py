@@ -1,0 +1,62 @@
+"""The study's model taken apart. Only here do equations and other models go separate ways."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportgen.analysis.dependence import Explorer
+from reportgen.analysis.features import NOTABLE_SWING
+from reportgen.analysis.groups import Groups
+from reportgen.analysis.jackknife import Estimate, Folds
+from reportgen.analysis.parts import Decomposition, decompose_equation, decompose_prediction
+from reportgen.analysis.refit import Refits, refit
+from reportgen.analysis.stats import swing_span
+from reportgen.analysis.swings import Swing, equation_swing
+from reportgen.models.equation import Equation
+from reportgen.subject import Subject
+from reportgen.table import Floats
+
+
+@dataclass(frozen=True)
+class Attribution:
+    whole: Decomposition
+    outputs: Floats  # unclipped, shaped (outputs, rows)
+    refits: Refits
+    swings: dict[str, Swing]
+    margin: float  # the least swing that counts
+
+
+def attribute(subject: Subject, groups: Groups, folds: Folds, explorer: Explorer) -> Attribution:
+    model, table = subject.main.model, subject.main.table
+    if isinstance(model, Equation):
+        return _of_equation(model, subject, groups, folds)
+    outputs = model.outputs(table)
+    whole = decompose_prediction(
+        outputs[subject.main.output], explorer.main_effects(), model.features, groups
+    )
+    swings = {feature: _estimator_swing(explorer, subject, feature) for feature in model.features}
+    return Attribution(
+        whole, outputs, Refits(obstacle="estimator"), swings, float(NOTABLE_SWING * subject.target.std())
+    )
+
+
+def _of_equation(equation: Equation, subject: Subject, groups: Groups, folds: Folds) -> Attribution:
+    table = subject.main.table
+    whole = decompose_equation(equation, table, groups)
+    sums = whole.intercept + whole.total(range(len(whole.parts)))
+    if equation.terms and equation.link == "identity":
+        refits = refit(whole.values, subject.target, folds)
+    else:
+        refits = Refits(obstacle="link" if equation.terms else "no terms")
+    swings = {feature: equation_swing(equation, table, feature, refits) for feature in equation.features}
+    # Swings under a link are not in the target's units, so the linear predictor's spread is their yardstick.
+    margin = float(NOTABLE_SWING * (subject.target if equation.link == "identity" else sums).std())
+    return Attribution(whole, replace(equation, bounds=None).finish(sums)[np.newaxis], refits, swings, margin)
+
+
+def _estimator_swing(explorer: Explorer, subject: Subject, feature: str) -> Swing:
+    column = subject.main.table[feature]
+    if np.isnan(column.values).all():
+        return Swing(None)
+    size, extremes = explorer.swing(feature)
+    return Swing(Estimate(size), swing_span(column.values) if column.levels is None else None, extremes)
