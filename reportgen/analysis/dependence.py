@@ -11,6 +11,7 @@ from reportgen.analysis.interaction import crossed, friedman_h
 from reportgen.analysis.local_effects import Ties, local_effect
 from reportgen.analysis.stats import swing_span
 from reportgen.analysis.sweep import Points, Request, Summary, sweep
+from reportgen.errors import InputError
 from reportgen.models.protocol import Model
 from reportgen.results import CurveMarks, Dependence, Numbers, PairDependence
 from reportgen.table import Floats, Table
@@ -20,6 +21,7 @@ DRAWN_CURVES = 30
 RUG_MARKS = 200
 PAIR_POINTS = 20
 PAIR_LEVELS = 40
+MOST_LEVELS = 5_000
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,11 @@ class Explorer:
             self._profiles[name] = _Profile(grids[name], points[name], summary)
 
     def _points(self, feature: str, grid: Floats) -> Floats:
+        if len(grid) > MOST_LEVELS:
+            raise InputError(
+                f"Column {feature!r} has {len(grid):,} levels, and the limit is {MOST_LEVELS:,}. "
+                "If the model does not use it, list the columns that it does use as model.features."
+            )
         span = None if self._method == "equation" else self.span(feature)
         missing = [np.nan] if np.isnan(self._table[feature].values).any() or not len(grid) else []
         return np.concatenate([grid, np.setdiff1d(span or (), grid), missing])

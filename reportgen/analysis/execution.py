@@ -3,9 +3,13 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, TypeVar
+
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from reportgen.errors import InputError
 from reportgen.models.protocol import Model
@@ -15,7 +19,8 @@ Outcome = TypeVar("Outcome")
 
 MOST_THREADS = 6  # for the exact paths, where more would add memory and little speed
 QUIET_SECONDS = 1  # before a progress bar appears
-TRIAL_SECONDS = 0.25
+TRIAL_SECONDS = 0.5
+BUSY_SHARE = 0.6  # of the cores, above which processes would add little
 # Worker processes take a second or two to start, which less work than this does not repay.
 WORTH_PROCESSES_SECONDS = 3.0
 
@@ -57,34 +62,35 @@ class Execution:
 
     def _compute(self, work: Callable[..., Any], model: Model, batches: Sequence[Any]) -> Any:
         """The exact paths release the GIL, and often finish before joblib would have been imported."""
-        if self.workers == 1 or len(batches) == 1:
-            yield from (work(model, batch) for batch in batches)
-            return
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(min(self.workers, MOST_THREADS)) as pool:
-            yield from pool.map(lambda batch: work(model, batch), batches)
+        # BLAS threads cost more than they save on products as thin as an equation's.
+        with _libraries_of_numpy().limit(limits=1, user_api="blas"):
+            if self.workers == 1 or len(batches) == 1:
+                yield from (work(model, batch) for batch in batches)
+                return
+            with ThreadPoolExecutor(min(self.workers, MOST_THREADS)) as pool:
+                yield from pool.map(lambda batch: work(model, batch), batches)
 
     def _predict(self, work: Callable[..., Any], model: Any, batches: Sequence[Any]) -> Any:
         """Start here, and move to processes if much is left and the cores are idle."""
-        from threadpoolctl import threadpool_limits
-
         from reportgen.analysis.remote import in_processes
 
         threads = min(self.workers if model.thread_safe else 1, len(batches))
-        done, began, cpu_began = 0, time.perf_counter(), time.process_time()
         # The way that BLAS splits a product can change its last digit, so it gets one thread everywhere.
         with threadpool_limits(1, user_api="blas"):
-            while self.workers > 1 and done < len(batches) and time.perf_counter() - began < TRIAL_SECONDS:
+            done, began, cpu_began = 0, time.perf_counter(), time.process_time()
+            while self.workers > 1 and done < len(batches):
                 trial = batches[done : 2 * done + threads]
                 yield from self._in_threads(work, model, trial, threads)
-                done += len(trial)
-            elapsed, busy = time.perf_counter() - began, time.process_time() - cpu_began
-            left = elapsed / done * (len(batches) - done) if done else 0.0
-            if left > WORTH_PROCESSES_SECONDS and busy < 0.7 * self.workers * elapsed:
-                for outcome in in_processes(work, model, batches[done:], self.workers, self.pre_dispatch):
-                    done += 1
-                    yield outcome
+                done, elapsed = done + len(trial), time.perf_counter() - began
+                busy_cores = (time.process_time() - cpu_began) / elapsed
+                if elapsed / done * (len(batches) - done) < WORTH_PROCESSES_SECONDS * min(threads, 2):
+                    break
+                if elapsed > TRIAL_SECONDS:
+                    if busy_cores < BUSY_SHARE * self.workers:
+                        done += yield from in_processes(
+                            work, model, batches[done:], self.workers, self.pre_dispatch
+                        )
+                    break
             yield from self._in_threads(work, model, batches[done:], threads)
 
     def _in_threads(
@@ -96,6 +102,12 @@ class Execution:
             threads, backend="threading", return_as="generator", pre_dispatch=self.pre_dispatch
         )
         return parallel(delayed(work)(model, batch) for batch in batches)
+
+
+@cache
+def _libraries_of_numpy() -> ThreadpoolController:
+    """Finding them takes longer than a small sweep, so it is done once."""
+    return ThreadpoolController()
 
 
 def _with_bar(outcomes: Iterator[Outcome], total: int) -> Iterator[Outcome]:

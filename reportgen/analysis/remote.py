@@ -1,9 +1,11 @@
 """Batches in other processes, on this machine or on a Dask cluster, through joblib."""
 
-import logging
+import asyncio
 import os
 import pickle
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from functools import lru_cache, partial
 from typing import Any
 
@@ -25,21 +27,23 @@ class _TransferError(ReportgenError):
 
 def in_processes(
     work: Callable[..., Any], model: Model, batches: Sequence[Any], workers: int, pre_dispatch: int | str
-) -> Generator[Any, None, None]:
-    """Stops short if the model cannot be sent, so that the caller can do the rest itself."""
-    from joblib.externals.loky import BrokenProcessPool
-
+) -> Generator[Any, None, int]:
+    """Returns how many it did. It stops short if the model cannot be sent, and the caller does the rest."""
+    done = 0
     try:
+        packed = _pack(work, model)
         with parallel_config(
             "loky", inner_max_num_threads=1, initializer=die_with_parent, initargs=(os.getpid(),)
         ):
             parallel = Parallel(workers, return_as="generator", pre_dispatch=pre_dispatch, max_nbytes=None)
-        packed = _pack(work, model)
-        yield from parallel(delayed(_run_packed)(packed, batch) for batch in batches)
+        for outcome in parallel(delayed(_run_packed)(packed, batch) for batch in batches):
+            yield outcome
+            done += 1
     except _TransferError:
-        return
+        pass
     except BrokenProcessPool as error:
         raise ReportgenError("A worker process died, perhaps for lack of memory. Try fewer jobs.") from error
+    return done
 
 
 def on_cluster(
@@ -53,7 +57,7 @@ def on_cluster(
                 parallel = Parallel(
                     -1, return_as="generator", pre_dispatch=pre_dispatch, timeout=BATCH_SECONDS
                 )
-            # A batch bound to its function travels with it. An argument is scattered, and dies with its worker.
+            # Bound to its function, a batch travels with it. A scattered argument dies with its worker.
             yield from parallel(delayed(partial(_run_packed, packed, batch))() for batch in batches)
         except ReportgenError:
             raise
@@ -65,15 +69,23 @@ def on_cluster(
 
 def _connect(address: str) -> Any:
     try:
-        from distributed import Client
+        from distributed import Client, rpc
     except ImportError as error:
         raise InputError('A scheduler needs Dask. Install it with: pip install ".[dask]"') from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures arrive as exceptions too
+
+    async def greet() -> None:
+        async with rpc(address) as scheduler:
+            await asyncio.wait_for(scheduler.identity(), CONNECT_SECONDS)
+
     try:
+        # A client waits for ever on a port that is open but silent. The thread is for notebooks.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, greet()).result()
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except Exception as error:
+        cause = str(error) or f"nothing within {CONNECT_SECONDS} seconds"
         raise InputError(
-            f"No Dask scheduler answers at {address} ({error}). Check the address, such as tcp://host:8786."
+            f"No Dask scheduler answers at {address} ({cause}). Check the address, such as tcp://host:8786."
         ) from error
 
 

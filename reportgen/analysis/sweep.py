@@ -13,7 +13,7 @@ from reportgen.table import Floats, Table
 Points = Mapping[str, Floats]  # columns that are set together, with one value each per point
 
 # Outputs per batch. An equation's stay in the processor's cache; a prediction's repay the cost of a call.
-_BATCH_OUTPUTS = {"equation": 2**18, "prediction": 2**15, "trees": 2**22}
+_BATCH_OUTPUTS = {"equation": 2**18, "prediction": 2**14, "trees": 2**22}
 _SETTINGS_PER_WALK = 32
 
 

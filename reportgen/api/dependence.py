@@ -1,5 +1,6 @@
 """`partial_dependence`: curves of any model over every row of a frame."""
 
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -119,7 +120,7 @@ def _own_grid(bound: Bound, name: str, values: Sequence[Any]) -> tuple[Bound, Fl
         if unknown := [value for value in values if str(value) not in places]:
             raise InputError(f"The grid of {name!r} holds {unknown[0]!r}. {suggest(str(unknown[0]), places)}")
         return bound, np.array([places[str(value)] for value in values], dtype=float)
-    if not all(isinstance(value, Real) and np.isfinite(value) for value in values):
+    if not all(isinstance(value, Real) and math.isfinite(value) for value in values):
         raise InputError(f"The grid of {name!r} must hold finite numbers.")
     points, own = np.array(values, dtype=float), str(column.dtype).lower()
     if "int" in own and not (
@@ -138,8 +139,8 @@ def _shaped(bound: Bound, grids: dict[str, Floats], summary: Summary, centered: 
 
     if not (defined := np.isfinite(summary.mean)).all():
         warnings.warn(
-            f"The equation is not finite at {np.sum(~defined)} grid points of {' and '.join(map(repr, grids))}; "
-            "the mean is NaN there.",
+            f"The equation is not finite at {np.sum(~defined)} grid points of "
+            f"{' and '.join(map(repr, grids))}; the mean is NaN there.",
             RuntimeWarning,
             stacklevel=2,
         )
@@ -148,7 +149,7 @@ def _shaped(bound: Bound, grids: dict[str, Floats], summary: Summary, centered: 
         grid=shown[0] if len(shown) == 1 else tuple(shown),
         mean=shaped(np.where(defined, summary.mean, np.nan)),
         classes=bound.model.classes,
-        method=getattr(bound.model, "method", "equation"),  # type: ignore[arg-type]
+        method=getattr(bound.model, "method", "equation"),
         rows=summary.rows,
         std=None if summary.squares is None else shaped(summary.std(centered=centered), center=False),
         individual=None if summary.individual is None else shaped(summary.individual),

@@ -69,7 +69,7 @@ class PartialDependenceExplainer:
         return self
 
     def plot(self, centered: bool = True, target_class: Any = None) -> "Figure":
-        """The mean curve, its band and a sample of rows' curves. The class is by label; the last by default."""
+        """The mean curve, its band and some rows' curves. The class is by label; by default the last."""
         from reportgen.present.curves import curve_chart
         from reportgen.present.draw import draw
         from reportgen.study.styles import load_style
@@ -85,9 +85,11 @@ class PartialDependenceExplainer:
             x_axis=str(self.feature_name_),
             y_axis=f"Change in {quantity}" if centered else quantity[0].upper() + quantity[1:],
             centered=centered,
-            title=f"Partial dependence on {self.feature_name_} ({len(self._grid)} grid points)",
+            title=" ",  # keeps a line free
         )
-        return draw(replace(chart, zero_line=True), load_style("default"))
+        figure = draw(replace(chart, zero_line=True), load_style("default"))
+        _add_title(figure, f"Partial dependence on {self.feature_name_} ({len(self._grid)} grid points)")
+        return figure
 
     def _as_drawn(self, output: int) -> tuple[Dependence, CurveMarks]:
         curves, values = self.results_[output].to_numpy(), self._values
@@ -120,3 +122,12 @@ class PartialDependenceExplainer:
         return dependence, CurveMarks(
             tuple(map(tuple, curves[sample[:DRAWN_CURVES]].tolist())), tuple(rug.tolist())
         )
+
+
+def _add_title(figure: "Figure", title: str) -> None:
+    """As the axes' own title, so that the caller can read and change it."""
+    axes, fitting_characters = figure.axes[0], 46
+    box, font = axes.get_position(), axes.xaxis.label.get_fontproperties().copy()
+    font.set_size(font.get_size() * min(1, fitting_characters / len(title)))
+    x, y = (0.5 - box.x0) / box.width, (0.985 - box.y0) / box.height
+    axes.set_title(title, fontproperties=font, x=x, y=y, pad=0, va="top", parse_math=False)

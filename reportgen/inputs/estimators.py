@@ -75,7 +75,7 @@ def estimator_columns(
         if (count := libraries.count_of(estimator)) not in (None, len(names)) or not names:
             listed = "`features` lists" if features else f"{source.name} offers"
             raise InputError(
-                f"The model takes {count or 'some'} columns and does not name them, but {listed} {len(names)}. "
+                f"The model takes {count or 'some'} columns without naming them, and {listed} {len(names)}. "
                 "List its columns, in the order of training, as `features`."
             )
     for name in names:

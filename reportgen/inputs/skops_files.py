@@ -12,7 +12,7 @@ from reportgen.errors import InputError
 
 _TREE = "sklearn.tree._tree.Tree"
 _HISTOGRAM_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
-# skops leaves out the two kinds of tree because scikit-learn follows their indices blindly; `_is_sound` looks.
+# skops distrusts trees because scikit-learn follows their indices blindly. `_is_sound` checks them.
 _ALSO_TRUSTED = [
     _TREE,
     _HISTOGRAM_TREE,

@@ -1,7 +1,7 @@
 """A table as the frame or array that an estimator takes, with the same dtypes in every batch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +11,8 @@ from reportgen.models import libraries
 from reportgen.models.levels import TRUTHS, level_key
 from reportgen.models.libraries import Levels
 from reportgen.table import Column, Table
+
+_MANY_LEVELS = 100
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Feeder:
         return cls(features, form, trained, form == "pandas" and library in ("xgboost", "lightgbm"))
 
     def __call__(self, table: Table) -> Any:
+        if not self.as_categories:
+            table = replace(
+                table, columns={name: _without_absent_levels(table[name]) for name in self.features}
+            )
         if self.form == "numpy":
             return self._array(table)
         if self.form == "polars":
@@ -43,6 +49,10 @@ class Feeder:
             return pl.DataFrame([self._polars(name, table[name]) for name in self.features])
         import pandas as pd
 
+        columns = [table[name] for name in self.features]
+        if not self.trained and all(c.levels is None and str(c.dtype) == "float64" for c in columns):
+            # One block is quicker for pandas to make, and for a model to check and convert.
+            return pd.DataFrame(np.array([c.values for c in columns]).T, columns=self.features, copy=False)
         return pd.DataFrame({name: self._pandas(name, table[name]) for name in self.features}, copy=False)
 
     def levels(self, name: str, column: Column) -> list[Any]:
@@ -51,7 +61,7 @@ class Feeder:
         if not trained:
             are_truths = column.dtype is None and all(str(level).lower() in TRUTHS for level in levels)
             return [bool(level_key(level)) for level in levels] if are_truths else list(levels)
-        known = {level_key(level): level for level in trained} | {str(level): level for level in trained}
+        known = {key(level): level for key in (level_key, str) for level in trained if level is not None}
         return [
             known.get(str(level), known.get(level_key(level), _unseen(level, trained))) for level in levels
         ]
@@ -71,7 +81,8 @@ class Feeder:
         )
         if _all_finite(column) and not is_text:
             return np.array(levels)[_positions(column)]
-        return np.array([*levels, np.nan], dtype=object if is_text else float)[_positions(column)]
+        missing = None if None in self.trained.get(name, ()) else np.nan
+        return np.array([*levels, missing], dtype=object if is_text else float)[_positions(column)]
 
     def _pandas(self, name: str, column: Column) -> Any:
         import pandas as pd
@@ -106,6 +117,8 @@ class Feeder:
             and (name in self.trained or self._is_text(name, column))
         ):
             return pd.CategoricalDtype(self.levels(name, column) or None)
+        if None in self.trained.get(name, ()):
+            return None
         holds_text = own is not None and (own.categories.dtype if is_categorical else own).kind not in "biuf"
         return None if self.trained.get(name) and holds_text != self._is_text(name, column) else own
 
@@ -147,6 +160,15 @@ def _unseen(level: Any, trained: Levels) -> Any:
 
 def _few(levels: Sequence[Any]) -> str:
     return ", ".join(map(repr, levels[:5])) + ", ..." * (len(levels) > 5)
+
+
+def _without_absent_levels(column: Column) -> Column:
+    """A column of identifiers has a level per row, too many to convert for every batch."""
+    if column.levels is None or len(column.levels) <= max(_MANY_LEVELS, len(column.values)):
+        return column
+    present, codes = np.unique(column.values, return_inverse=True)
+    levels = tuple(column.levels[int(code)] for code in present[np.isfinite(present)])
+    return replace(column, values=np.where(np.isnan(column.values), np.nan, codes), levels=levels)
 
 
 def _positions(column: Column) -> np.ndarray:

@@ -74,8 +74,8 @@ def own_names(estimator: Any, headers: Sequence[str]) -> tuple[str, ...] | None:
             spaced = {header.replace(" ", "_"): header for header in headers} | {h: h for h in headers}
             unnamed = names == [f"Column_{at}" for at in range(len(names))]
             return None if unnamed else tuple(spaced.get(name, name) for name in names)
-    names = getattr(first, "feature_names_in_", getattr(estimator, "feature_names_in_", None))
-    return None if names is None else tuple(map(str, names))
+    fitted_on = getattr(first, "feature_names_in_", getattr(estimator, "feature_names_in_", None))
+    return None if fitted_on is None else tuple(map(str, fitted_on))
 
 
 def _formula_names(terms: str, headers: Sequence[str]) -> tuple[str, ...]:
@@ -105,7 +105,7 @@ def count_of(estimator: Any) -> int | None:
 
 
 def trained_levels(estimator: Any, names: Sequence[str]) -> dict[str, Levels]:
-    """The columns that it treats as categories, with the levels that it knows; none if they cannot be read."""
+    """The columns that it treats as categories, with the levels that it knows (none if unreadable)."""
     if formula_of(estimator):
         return _formula_levels(estimator.model.data, names)
     for step in steps_of(estimator):
@@ -130,8 +130,8 @@ def trained_levels(estimator: Any, names: Sequence[str]) -> dict[str, Levels]:
 
 
 def _labels(levels: np.ndarray) -> Levels:
-    """Without the ways of being missing."""
-    return tuple(v for v in levels.tolist() if v is not None and type(v).__name__ != "NAType" and v == v)
+    """Without NaN. None stays: to an encoder it is a level of its own."""
+    return tuple(v for v in levels.tolist() if type(v).__name__ != "NAType" and v == v)
 
 
 def _formula_levels(data: Any, names: Sequence[str]) -> dict[str, Levels]:

@@ -1,7 +1,9 @@
 """Any fitted estimator or function as a model, through its own predictions."""
 
+import copy
 import json
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
@@ -16,7 +18,7 @@ from reportgen.models import libraries
 from reportgen.models.feeding import Feeder
 from reportgen.table import Floats, Table
 
-_CALL_ROWS = 2**15
+_CALL_ROWS = 2**14
 _CALL_CELLS = 2**21
 _OWN_THREADS_ARE_SAFE = ("sklearn", "xgboost", "lightgbm")
 
@@ -38,10 +40,15 @@ class Predictor:
     @classmethod
     def of(cls, estimator: Any, table: Table) -> "Predictor":
         sklearn = sys.modules.get("sklearn")
+        call, classes = _how_to_call(estimator)
+        searches_a_tree = (
+            libraries.library_of(getattr(libraries.steps_of(estimator)[-1], "_tree", None)) == "sklearn"
+        )
         return cls(
             libraries.name_of(estimator),
             Feeder.of(estimator, table),
-            *_how_to_call(estimator),
+            _CopyPerThread(call) if searches_a_tree else call,
+            classes,
             thread_safe=_is_thread_safe(estimator),
             sklearn_config=sklearn.get_config() if sklearn else None,
         )
@@ -114,6 +121,22 @@ class Predictor:
                 f"{place}{circumstance}: the model ({self.name}) returned a value that is not finite."
             )
         return values
+
+
+class _CopyPerThread:
+    """A neighbour tree keeps counters as it searches, so threads that share one slow each other down."""
+
+    def __init__(self, call: Call) -> None:
+        self._call, self._own = call, threading.local()
+        self._own.call = call
+
+    def __call__(self, features: Any) -> Any:
+        if not hasattr(self._own, "call"):
+            self._own.call = copy.deepcopy(self._call)
+        return self._own.call(features)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._call,)
 
 
 def _how_to_call(estimator: Any) -> tuple[Call, Classes]:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from reportgen import Equation
+from reportgen import Equation, InputError
 from reportgen.analysis import dependence
 from reportgen.analysis.dependence import Explorer
 from reportgen.analysis.execution import Execution
@@ -37,6 +37,19 @@ def test_main_effects_of_an_additive_model_are_its_centred_parts():
     np.testing.assert_allclose(effects[:, 0], a - a.mean(), atol=1e-12)
     np.testing.assert_allclose(effects.sum(axis=1), additive(frame) - additive(frame).mean(), atol=1e-12)
     assert not effects[:, 3].any()
+
+
+def test_a_feature_that_no_tree_splits_on_has_exactly_no_effect():
+    frame = FRAME[["a", "n"]][:199]
+    explorer = explore(DecisionTreeRegressor(max_depth=2).fit(frame, frame.a / 3), frame)
+    assert explorer.swing("n") == (0, None)
+    assert not explorer.main_effects()[:, 1].any()
+
+
+def test_a_column_of_identifiers_is_refused_not_swept():
+    frame = pd.DataFrame({"id": [f"row {number}" for number in range(5001)], "a": 1.0})
+    with pytest.raises(InputError, match="'id' has 5,001 levels"):
+        explore(lambda rows: rows.a, frame).main_effects()
 
 
 def test_swings():

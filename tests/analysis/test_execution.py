@@ -117,9 +117,12 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_is_lost(tmp_path):
     np.testing.assert_array_equal(result.individual, curves(model).individual)
 
 
-def test_a_scheduler_that_does_not_answer(monkeypatch):
+@pytest.mark.parametrize("listens", [False, True])
+def test_a_scheduler_that_does_not_answer(listens, monkeypatch):
     monkeypatch.setattr(remote, "CONNECT_SECONDS", 0.5)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
+        if listens:
+            silent.listen()
         with pytest.raises(InputError, match="No Dask scheduler answers at"):
             curves(lambda rows: rows.a, scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}")

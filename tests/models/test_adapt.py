@@ -99,6 +99,15 @@ def test_levels_reach_an_encoder_as_it_learned_them(trained, as_read):
         adapt(estimator, pd.DataFrame({"k": ["other"]}))
 
 
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_a_gap_reaches_an_encoder_as_it_learned_it(missing):
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["k"]))
+    frame = pd.DataFrame({"k": ["None", "b", missing]}, dtype=object)
+    estimator = make_pipeline(encoder, linear_model.LinearRegression()).fit(frame, [3, 8, 1])
+    for given in (frame, frame.to_dict("list")):
+        np.testing.assert_allclose(adapt(estimator, given)[1], [[3, 8, 1]])
+
+
 def test_only_the_gaps_that_the_model_cannot_bear_are_needed():
     imputer = make_column_transformer((SimpleImputer(), ["a"]), remainder="passthrough")
     estimator = make_pipeline(imputer, linear_model.Ridge()).fit(NUMBERS, FRAME.y)

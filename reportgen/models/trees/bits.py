@@ -3,10 +3,11 @@
 from typing import Any
 
 import numba
+import numba.extending
 from llvmlite import ir
-from numba.extending import intrinsic
 
 WORD = 64
+intrinsic: Any = numba.extending.intrinsic  # callers do not pass the first argument
 
 
 @intrinsic

@@ -17,7 +17,8 @@ from reportgen.models.trees.bits import WORD, below, count_bits, lowest_bit
 _ZERO, _ONE, _WORD = np.uint64(0), np.uint64(1), np.uint64(WORD)
 # The walk allocates nothing, so it can do without the counting of references to its arrays.
 _OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
-_inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+_njit: Any = numba.njit
+_inlined = _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
 def _in_words(values: np.ndarray) -> np.ndarray:
@@ -54,9 +55,9 @@ def start_state(rows: int, full: np.ndarray, slots: int) -> tuple[np.ndarray, ..
 
 def _compiled(function: Any) -> Any:
     try:
-        return numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
+        return _njit(nogil=True, cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no folder can hold the cache
-        return numba.njit(nogil=True, **_OPTIONS)(function)
+        return _njit(nogil=True, **_OPTIONS)(function)
 
 
 @_inlined

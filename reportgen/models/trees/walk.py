@@ -57,7 +57,7 @@ def leaf_sums(ensemble: Ensemble, job: Job) -> list[Sums]:
 
 
 def prepare(ensemble: Ensemble, rows: int, settings: int) -> float:
-    """Load the compiled walk if NumPy, with what it has spent already, would be slower. Returns its estimate."""
+    """NumPy's estimated seconds. If they are too many, with those spent already, load the compiled walk."""
     entries = rows * len(ensemble.nodes.roots)
     seconds = _SECONDS_PER_VISIT * entries * settings * math.log2(2 * ensemble.leaves_per_tree)
     if _seconds_in_numpy + seconds > _PATIENCE_SECONDS or entries > _MOST_ENTRIES:
@@ -132,7 +132,7 @@ def walk_in_numpy(ensemble: Ensemble, job: Job) -> Sums:
 
 
 def _path_order(nodes: Nodes, rows: Floats, levels: int = 16) -> np.ndarray:
-    """Rows sorted by their path in the first tree. Like rows then share a word, and fewer words are visited."""
+    """Rows sorted by their path in the first tree, so that like rows share a word and fewer are visited."""
     row = np.arange(rows.shape[1])
     node, path = np.zeros((2, len(row)), dtype=np.intp)
     for _ in range(levels):

@@ -226,3 +226,10 @@ def test_any_small_forest_on_tied_and_missing_values(seed, rows, points, unit):
         np.testing.assert_allclose(
             result.individual.ravel(), model.predict(stacked), rtol=0, atol=1e-11 * unit
         )
+
+
+def test_compiling_needs_no_place_for_its_cache():
+    from reportgen.models.trees import kernel
+
+    homeless = eval("lambda number: number + 1")  # with no source file, Numba finds no folder for it
+    assert kernel._compiled(homeless)(1) == 2
