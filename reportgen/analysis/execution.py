@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any, Literal, TypeVar
 
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from reportgen.errors import InputError
 from reportgen.models.protocol import Model
@@ -62,8 +62,7 @@ class Execution:
 
     def _compute(self, work: Callable[..., Any], model: Model, batches: Sequence[Any]) -> Any:
         """The exact paths release the GIL, and often finish before joblib would have been imported."""
-        # BLAS threads cost more than they save on products as thin as an equation's.
-        with _libraries_of_numpy().limit(limits=1, user_api="blas"):
+        with _one_blas_thread():
             if self.workers == 1 or len(batches) == 1:
                 yield from (work(model, batch) for batch in batches)
                 return
@@ -75,8 +74,7 @@ class Execution:
         from reportgen.analysis.remote import in_processes
 
         threads = min(self.workers if model.thread_safe else 1, len(batches))
-        # The way that BLAS splits a product can change its last digit, so it gets one thread everywhere.
-        with threadpool_limits(1, user_api="blas"):
+        with _one_blas_thread():
             done, began, cpu_began = 0, time.perf_counter(), time.process_time()
             while self.workers > 1 and done < len(batches):
                 trial = batches[done : 2 * done + threads]
@@ -104,9 +102,14 @@ class Execution:
         return parallel(delayed(work)(model, batch) for batch in batches)
 
 
-@cache
-def _libraries_of_numpy() -> ThreadpoolController:
-    """Finding them takes longer than a small sweep, so it is done once."""
+def _one_blas_thread() -> Any:
+    """How BLAS splits a product can change its last digit, and batches keep the cores busy already."""
+    return _loaded_libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
+@lru_cache(maxsize=1)
+def _loaded_libraries(_modules: int) -> ThreadpoolController:
+    """Finding them takes longer than a small sweep, and only an import can add one."""
     return ThreadpoolController()
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import cloudpickle
 from joblib import Parallel, delayed, parallel_config
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from reportgen.errors import InputError, ReportgenError
 from reportgen.models.protocol import Model
@@ -115,7 +115,7 @@ def _unpack(packed: bytes) -> tuple[Callable[..., Any], Model]:
         work, model = pickle.loads(packed)
     except Exception as error:
         raise _TransferError(f"A worker cannot load the model: {error!r}") from error
-    ThreadpoolController().limit(limits=1, user_api="blas")
+    threadpool_limits(1, user_api="blas")  # as in the parent, so that the last digits agree
     return work, model
 
 

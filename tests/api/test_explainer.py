@@ -92,3 +92,9 @@ def test_misuse_is_explained():
         explainer.fit(FRAME, "x", "number")
     with pytest.raises(InputError, match="holds labels"):
         explainer.fit(FRAME.assign(k="a"), "k", "num")
+
+
+def test_a_feature_that_spans_many_powers_of_ten_gets_a_log_axis():
+    explainer = PartialDependenceExplainer(lambda rows: np.log(rows.x))
+    [axes] = explainer.fit({"x": np.logspace(0, 16, 200)}, "x", "num").plot().axes
+    assert axes.get_xscale() == "log"
