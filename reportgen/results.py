@@ -8,13 +8,15 @@ FORMAT_VERSION = 1
 
 Interval = tuple[float, float] | None  # 95%
 Numbers = tuple[float, ...]
-Obstacle = Literal["estimator", "link", "no terms", "collinear", "lone level", "few rows"]  # to a refit
+Obstacle = Literal[
+    "estimator", "link", "no terms", "constant target", "collinear", "lone level", "few rows"
+]  # to a refit
 Verdict = Literal["supported", "qualified", "challenged", "not tested"]
 
 
 @dataclass(frozen=True)
 class Input:
-    role: str  # "data", "test", "model" or "compare: <name>"
+    role: str  # "data", "test", "model", "compare: <name>", or the study's "settings"
     name: str | None  # a file name without its folder
     sha256: str | None  # None for what lives in memory
 

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.analysis.dependence import Explorer
-from reportgen.analysis.features import NOTABLE_SWING
+from reportgen.analysis.features import notable_swing
 from reportgen.analysis.groups import Groups
 from reportgen.analysis.jackknife import Estimate, Folds
 from reportgen.analysis.parts import Decomposition, decompose_equation, decompose_prediction
 from reportgen.analysis.refit import Refits, refit
-from reportgen.analysis.stats import swing_span
+from reportgen.analysis.stats import LARGEST, is_constant, swing_span
 from reportgen.analysis.swings import Swing, equation_swing
+from reportgen.errors import InputError
 from reportgen.models.equation import Equation
+from reportgen.results import Obstacle
 from reportgen.subject import Subject
 from reportgen.table import Floats
 
@@ -35,23 +37,32 @@ def attribute(subject: Subject, groups: Groups, folds: Folds, explorer: Explorer
         outputs[subject.main.output], explorer.main_effects(), model.features, groups
     )
     swings = {feature: _estimator_swing(explorer, subject, feature) for feature in model.features}
-    return Attribution(
-        whole, outputs, Refits(obstacle="estimator"), swings, float(NOTABLE_SWING * subject.target.std())
-    )
+    return Attribution(whole, outputs, Refits(obstacle="estimator"), swings, notable_swing(subject.target))
 
 
 def _of_equation(equation: Equation, subject: Subject, groups: Groups, folds: Folds) -> Attribution:
     table = subject.main.table
     whole = decompose_equation(equation, table, groups)
     sums = whole.intercept + whole.total(range(len(whole.parts)))
-    if equation.terms and equation.link == "identity":
-        refits = refit(whole.values, subject.target, folds)
-    else:
-        refits = Refits(obstacle="link" if equation.terms else "no terms")
+    if (peaks := np.abs(whole.weights) * [np.abs(values).max() for values in whole.values.T]).sum() > LARGEST:
+        raise InputError(
+            f"The term {whole.parts[peaks.argmax()].name:.200} reaches {peaks.max():.1e}, which is too large to analyse. "
+            "Check that the table is scaled as the equation expects."
+        )
+    obstacle = _obstacle(equation, subject.target)
+    refits = Refits(obstacle=obstacle) if obstacle else refit(whole.values, subject.target, folds)
     swings = {feature: equation_swing(equation, table, feature, refits) for feature in equation.features}
     # Swings under a link are not in the target's units, so the linear predictor's spread is their yardstick.
-    margin = float(NOTABLE_SWING * (subject.target if equation.link == "identity" else sums).std())
+    margin = notable_swing(subject.target if equation.link == "identity" else sums)
     return Attribution(whole, replace(equation, bounds=None).finish(sums)[np.newaxis], refits, swings, margin)
+
+
+def _obstacle(equation: Equation, target: Floats) -> Obstacle | None:
+    if not equation.terms:
+        return "no terms"
+    if equation.link != "identity":
+        return "link"
+    return "constant target" if is_constant(target) else None
 
 
 def _estimator_swing(explorer: Explorer, subject: Subject, feature: str) -> Swing:

@@ -15,7 +15,7 @@ from reportgen.analysis.effects import blocks_of, term_effects
 from reportgen.analysis.example import median_example
 from reportgen.analysis.execution import Execution
 from reportgen.analysis.features import feature_effect
-from reportgen.analysis.groups import groups_from_identities
+from reportgen.analysis.groups import group_named_after, groups_from_identities
 from reportgen.analysis.identity import identity_of
 from reportgen.analysis.jackknife import deal_folds, lead_of
 from reportgen.analysis.scores import agreement_marks
@@ -103,7 +103,7 @@ def _groups(subject: Subject) -> tuple[Mapping[str, tuple[str, ...]], Any]:
         return subject.study.groups, "study"
     if subject.identities:
         return groups_from_identities(subject.main.table, subject.identities), "identities"
-    return {feature: (feature,) for feature in subject.main.model.features}, "features"
+    return {group_named_after(feature): (feature,) for feature in subject.main.model.features}, "features"
 
 
 def _features(subject: Subject, parts: Attribution, execution: Execution) -> tuple[FeatureEffect, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from reportgen.analysis.contrast import contrast_of
-from reportgen.analysis.features import NOTABLE_SWING
+from reportgen.analysis.features import notable_swing
 from reportgen.analysis.jackknife import Estimate, Folds
 from reportgen.analysis.swings import Swing
 from reportgen.errors import InputError, suggest
@@ -29,7 +29,7 @@ def weigh(claim: UntestedClaim, subject: Subject, folds: Folds, evidence: Eviden
         return _weigh_ranking(claim, evidence)
     if isinstance(claim, ContrastClaim):
         contrast = contrast_of(claim, subject, folds)
-        margin = NOTABLE_SWING * float(subject.target.std()) if claim.margin is None else claim.margin
+        margin = notable_swing(subject.target) if claim.margin is None else claim.margin
         result = _judge(claim, contrast.estimate, margin, claim.column)
         return replace(result, within=contrast.within, n_labels=contrast.n_labels)
     return ClaimResult(claim.text, "not tested")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from reportgen.analysis.attribution import Attribution
-from reportgen.analysis.groups import constant_within
+from reportgen.analysis.groups import constant_within, group_of
 from reportgen.analysis.jackknife import Folds
 from reportgen.analysis.ladder import additive_reference
 from reportgen.analysis.refit import held_out_sums, refit
@@ -84,5 +84,5 @@ def is_ceiling(table: Table, features: tuple[str, ...], labels: Column) -> bool:
 
 def with_ceilings(identity: Identity, subject: Subject, groups: Mapping[str, tuple[str, ...]]) -> Identity:
     table, labels = subject.main.table, subject.labels[identity.column]
-    used = {group: tuple(f for f in members if f in table.columns) for group, members in groups.items()}
+    used = {group: tuple(f for f in table.columns if group_of([f], groups) == group) for group in groups}
     return replace(identity, ceiling_for=tuple(g for g in groups if is_ceiling(table, used[g], labels)))

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from reportgen.analysis.groups import constant_within
 from reportgen.analysis.jackknife import Estimate, Folds, deal_folds
 from reportgen.study.schema import ContrastClaim
 from reportgen.subject import Subject
@@ -24,17 +24,18 @@ def contrast_of(claim: ContrastClaim, subject: Subject, folds: Folds) -> Contras
     levels = {level: code for code, level in enumerate(column.levels or ())}
     higher, lower = ([levels[level] for level in side] for side in (claim.higher, claim.lower))
     within = next(iter(subject.identities), None)
-    within = None if within == claim.column else within
+    if within and constant_within(column, subject.labels[within]):
+        within = None  # no label holds both sides, so the contrast is between labels
     strata = subject.labels[within].codes if within else np.zeros(len(target), dtype=np.intp)
     n_strata = int(strata.max()) + 1
 
     is_lower = np.isin(column.codes, lower)
-    used: NDArray[np.bool_] = is_lower | np.isin(column.codes, higher)
+    used = is_lower | np.isin(column.codes, higher)
     if claim.complete:
         met = np.unique(strata[used] * len(levels) + column.codes[used]) // len(levels)
         used &= np.bincount(met, minlength=n_strata)[strata] == len({*higher, *lower})
     cells = strata * 2 + is_lower
-    used &= np.bincount(cells[used], minlength=2 * n_strata).reshape(-1, 2).all(axis=1)[strata]
+    used &= np.bincount(cells[used], minlength=2 * n_strata).reshape(-1, 2).min(axis=1)[strata] > 0
 
     def moments(rows: Integers) -> Floats:
         rows = rows[used[rows]]

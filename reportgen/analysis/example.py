@@ -20,10 +20,11 @@ def median_example(
     row = int(np.argmax(np.abs(errors - median) <= 1e-12 * np.abs(target).max()))
     contributions = whole.weights * whole.values[row]
     order = np.argsort(-np.abs(contributions), kind="stable")
+    shown = min(SHOWN_PARTS, np.count_nonzero(contributions))
     return Example(
         labels={name: (labels.levels or ())[int(labels.values[row])] for name, labels in identities.items()},
-        parts=tuple((whole.parts[at].name, float(contributions[at])) for at in order[:SHOWN_PARTS]),
-        rest=float(contributions[order[SHOWN_PARTS:]].sum()),
+        parts=tuple((whole.parts[at].name, float(contributions[at])) for at in order[:shown]),
+        rest=float(contributions[order[shown:]].sum()),
         total=float(whole.intercept + contributions.sum()),
         prediction=float(prediction[row]),
         actual=float(target[row]),

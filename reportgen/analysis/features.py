@@ -12,6 +12,10 @@ NOTABLE_SWING = 0.05  # of the target's standard deviation
 NOTABLE_DIRECTION = 0.15
 
 
+def notable_swing(target: Floats) -> float:
+    return 0.0 if is_constant(target) else NOTABLE_SWING * float(target.std())
+
+
 def feature_effect(
     feature: str, column: Column, whole: Decomposition, swing: Swing, target_ranks: Floats, margin: float
 ) -> FeatureEffect:

@@ -20,6 +20,10 @@ def group_of(features: Iterable[str], groups: Groups) -> str:
     return MIXED if len(homes) > 1 else next(iter(homes), OTHER)
 
 
+def group_named_after(column: str) -> str:
+    return f"{column} (column)" if column in (MIXED, OTHER, INTERACTIONS) else column
+
+
 def constant_within(column: Column, labels: Column) -> bool:
     """Whether rows with the same label always hold the same value."""
     codes = np.nan_to_num(labels.values, nan=-1).astype(np.intp) + 1
@@ -35,4 +39,4 @@ def groups_from_identities(features: Table, identities: Mapping[str, Column]) ->
         for feature, column in features.columns.items()
     }
     groups = {name: tuple(f for f, owner in owners.items() if owner == [name]) for name in identities}
-    return {name: members for name, members in groups.items() if members}
+    return {group_named_after(name): members for name, members in groups.items() if members}

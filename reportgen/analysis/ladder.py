@@ -42,19 +42,24 @@ def _grid(names: tuple[str, str], first: Column, second: Column, target: Floats,
     counts = np.maximum(np.bincount(cells, minlength=n_cells), 1)
     additive = additive_reference(target, first, second)
 
-    def climb(values: Floats, clip: Clip) -> list[float]:
-        grid = (np.bincount(cells, values - additive, n_cells) / counts).reshape(shape)
-        left, sizes, right = np.linalg.svd(grid, full_matrices=False)
+    def restored(residuals: Floats) -> list[Floats]:
+        """The grid of these residuals, at each rank."""
+        left, sizes, right = np.linalg.svd(
+            (np.bincount(cells, residuals, n_cells) / counts).reshape(shape), False
+        )
         ranks = range(min(HIGHEST_RANK, min(shape) - 2) + 1)
-        restored = ((left[:, :rank] * sizes[:rank]) @ right[:rank] for rank in ranks)
-        return [r_squared(values, clip(additive + part.ravel()[cells])) or 0.0 for part in restored]
+        return [((left[:, :rank] * sizes[:rank]) @ right[:rank]).ravel() for rank in ranks]
 
     residuals = target - additive
+    observed = [r_squared(target, clip(additive + part[cells])) or 0.0 for part in restored(residuals)]
     n_shuffles = int(np.clip(_SHUFFLED_VALUES // max(len(target), n_cells), 1, _SHUFFLES))
-    noisy = (additive + residuals[shuffled(len(target), seed + 1)] for seed in range(n_shuffles))
-    # Shuffled residuals can carry a value out of the target's range, so that ladder is not clipped.
-    noise = np.mean([climb(values, np.asarray) for values in noisy], axis=0).tolist()
-    ladder = tuple(Rung(rank, r2, noise[rank]) for rank, r2 in enumerate(climb(target, clip)))
+    noises = (residuals[shuffled(len(target), seed + 1)] for seed in range(n_shuffles))
+    errors = np.mean(
+        [[np.mean((noise - part[cells]) ** 2) for part in restored(noise)] for noise in noises], axis=0
+    )
+    # Noise starts from the same rung, and loses the fraction of its error that each rank removes.
+    by_chance = 1 - (1 - observed[0]) * errors / (errors[0] or 1)
+    ladder = tuple(Rung(rank, r2, float(by_chance[rank])) for rank, r2 in enumerate(observed))
     return LabelGrid(names, n_cells, n_cells - n_filled, ladder)
 
 

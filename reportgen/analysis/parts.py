@@ -52,5 +52,7 @@ def decompose_prediction(
     intercept = float(prediction.mean())
     rest = prediction - intercept - main_effects.sum(axis=1)
     parts = [Part(feature, None, (feature,), group_of([feature], groups)) for feature in features]
-    parts.append(Part(INTERACTIONS, None, (), INTERACTIONS))
+    parts.append(
+        Part(f"{INTERACTIONS} (rest)" if INTERACTIONS in features else INTERACTIONS, None, (), INTERACTIONS)
+    )
     return Decomposition(intercept, tuple(parts), np.vstack([main_effects.T, rest]).T, np.ones(len(parts)))

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.analysis.stats import pearson, r_squared, ranks, spearman
+from reportgen.analysis.stats import LARGEST, pearson, r_squared, ranks, spearman
+from reportgen.errors import InputError
 from reportgen.results import Numbers, Score
 from reportgen.table import Floats
 
@@ -16,6 +17,10 @@ CALIBRATION_BINS = 10
 
 def score(name: str, role: Any, target: Floats, prediction: Floats) -> Score:
     errors = target - prediction
+    if not (worst := np.abs(errors).max()) <= LARGEST:
+        raise InputError(
+            f"{name!r} misses the target by {worst:.1e}. Check that the table is scaled as it expects."
+        )
     return Score(
         predictor=name,
         role=role,

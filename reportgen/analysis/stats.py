@@ -4,6 +4,7 @@ import numpy as np
 
 from reportgen.table import Floats
 
+LARGEST = 1e70  # so that a product of two variances is still a float
 _ROUNDING = 1e-13
 
 

@@ -51,7 +51,7 @@ def changes_document(
         return str(getattr(environment.get_template("changes_captions.md.j2").module, f"{kind}_{name}")())
 
     composer = Composer(
-        Stock({TREND: trend} if trend else {}, tables, describe, style, files.read), numbered_sections=False
+        Stock({TREND: trend} if trend else {}, tables, describe, style, files.read), excerpts=True
     )
     names = {
         "changes": changes,

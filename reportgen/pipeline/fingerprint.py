@@ -23,10 +23,13 @@ _LIBRARIES = (
     *("numpy", "polars", "pandas", "python_calamine", "scikit_learn", "xgboost", "xgboost_cpu", "lightgbm"),
     *("statsmodels", "skops", "matplotlib", "jinja2", "markdown", "ziamath", "weasyprint", "pikepdf"),
 )
-_PROSE: dict[str, Any] = {
+_NOT_ANALYSED: dict[str, Any] = {
     **dict.fromkeys(("title", "authors", "dated", "template", "templates", "labels", "output"), True),
     "claims": {"__all__": {"text", "source", "note"}},
     "dependence": {"centered"},
+    "data": {"path", "test"},  # files count by their content
+    "model": {"path"},
+    "compare": {"__all__": {"path"}},
 }
 
 
@@ -41,11 +44,13 @@ def fingerprint_of(study: Study) -> Fingerprint:
     models: dict[str, ModelSource] = {"model": study.model} | {f"compare: {m.name}": m for m in study.compare}
     paths = {"data": study.data.path, "test": study.data.test} | {role: m.path for role, m in models.items()}
     inputs = tuple(_input(role, path, study) for role, path in paths.items() if path)
+    inputs += (
+        Input("settings", None, digest(json.dumps(study.model_dump(mode="json", exclude=_NOT_ANALYSED)))),
+    )
     if study.objects or any(model.object for model in models.values()):
         return Fingerprint(inputs, None, None)
-    settings = study.model_dump(mode="json", exclude=_PROSE)
-    # A label's key is checked against the table, and the order of groups is that of their rows.
-    analysis = digest(program(), inputs, json.dumps(settings), sorted(study.labels))
+    # A file's ending says how to read it, and a label's key is checked against the table.
+    analysis = digest(program(), inputs, paths, sorted(study.labels))
     own = [study.folder / study.template] if study.template else []
     own += sorted((study.folder / study.templates).glob("*")) if study.templates else []
     templates = [(path.name, file_hash(path)) for path in own]

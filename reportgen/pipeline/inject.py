@@ -32,9 +32,7 @@ def inject(study: Study, path: Path, options: Options, *, check: bool) -> tuple[
         present(run_analyses(study, fingerprint_of(study), options), study),
         style_of(study.output),
     )
-    chapter = Chapter(
-        exhibits, study, style, StudyFiles(study.folder, study.templates), numbered_sections=False
-    )
+    chapter = Chapter(exhibits, study, style, StudyFiles(study.folder, study.templates), excerpts=True)
     document = chapter.excerpts(
         [(block.name, f"{path}, line {block.line}") for block in blocks], _BETWEEN_BLOCKS
     )

@@ -64,7 +64,7 @@ def make_outputs(
     def figures_as(suffix: FigureFormat) -> dict[str, bytes]:
         return {name: drawn.files[wanted[name].paths[suffix]].content for name in placed}
 
-    history = carry_history(folder, results)
+    history = carry_history(folder, results, anonymous=output.anonymous)
     contents = {RESULTS: dump_results(results), MARKS: dump_marks(analysis.marks)}
     contents |= _data_files(exhibits) | history.files
     if "md" in output.formats:

@@ -12,7 +12,7 @@ from typing import get_args
 import numpy as np
 
 from reportgen.analysis.grid import grid_of
-from reportgen.analysis.groups import INTERACTIONS, MIXED, groups_from_identities
+from reportgen.analysis.groups import groups_from_identities
 from reportgen.errors import InputError, ReportgenError
 from reportgen.inputs.identities import choose_identities, label_columns
 from reportgen.inputs.predictors import LoadedModel, load_model
@@ -92,9 +92,7 @@ def _examine(data: Path, target: str, model_file: Path, trust: bool) -> _Finding
         identities=list(identities),
         inputs=list(loaded.kinds) if is_nameless else (),
         link=link,
-        groups={
-            name + " features" * (name in (MIXED, INTERACTIONS)): group for name, group in groups.items()
-        },
+        groups=groups,
         plots=_strongest(model, table.take(rows)),
         faults=faults,
     )

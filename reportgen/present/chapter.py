@@ -41,10 +41,12 @@ def warnings_about(results: Results) -> list[str]:
         )
     if data.test_rows_left_out:
         warnings.append(f"Left out {data.test_rows_left_out:,} of the test rows, for missing values.")
-    if (r2 := results.fit[0].r2) is not None and r2 < -1e-9:
-        warnings.append(
-            f"The model predicts worse than the mean of {data.target!r} (R² = {r2:.3g}). "
-            "Check that it was read as meant and belongs with this table."
-        )
+    for score in results.fit:
+        if score.role in ("model", "test") and score.r2 is not None and score.r2 < -1e-9:
+            rows = " on the test rows" * (score.role == "test")
+            warnings.append(
+                f"The model predicts worse than the mean of {data.target!r}{rows} (R² = {score.r2:.3g}). "
+                "Check that it was read as meant and belongs with this table."
+            )
     warnings += [f"The model does not use {name!r}, so it has no plot." for name in results.unused_features]
     return warnings

@@ -8,7 +8,7 @@ from reportgen.present.formats import fixed, percent, signed
 from reportgen.present.wording import Wording, slugs
 from reportgen.results import Analysis, Block, Marks, PairDependence, Results
 
-SHOWN_BARS, PANEL_CURVES, HEATMAP_LEVELS = 20, 12, 40
+SHOWN_BARS, PANEL_CURVES = 20, 12
 COLOURED_GROUPS = 8
 
 
@@ -160,7 +160,11 @@ def _label_grid(results: Results, marks: Marks, words: Wording) -> Heatmap | Non
     grid, drawn = results.label_grid, marks.grid
     if not grid or not drawn or min(len(drawn.row_labels), len(drawn.column_labels)) < 2:
         return None
-    if max(identity.n_groups for identity in results.identities[:2]) == results.data.rows_used:
+    cells = [mean for row in drawn.means for mean in row]
+    if (
+        cells.count(None) > 0.9 * len(cells)
+        or max(identity.n_groups for identity in results.identities[:2]) == results.data.rows_used
+    ):
         return None
     rows, columns = map(words.label, grid.columns)
     colour = words.target if results.model.class_label is None else f"Share with {words.target}"
@@ -183,13 +187,10 @@ def _panel(curves: list[Curve]) -> Panel | None:
 
 
 def _pair(pair: PairDependence, words: Wording) -> Heatmap | None:
-    x, y = (
-        grid[:HEATMAP_LEVELS] if isinstance(grid[0], str) else grid
-        for grid in (pair.first_grid, pair.second_grid)
-    )
+    x, y = pair.first_grid, pair.second_grid
     if min(len(x), len(y)) < 2:
         return None
-    values = tuple(zip(*(row[: len(y)] for row in pair.mean[: len(x)]), strict=True))
+    values = tuple(zip(*pair.mean, strict=True))
     x_axis, y_axis = map(words.label, pair.features)
     return Heatmap(
         x, y, values, x_axis, y_axis, words.prediction_axis, (needs_log_axis(x), needs_log_axis(y))

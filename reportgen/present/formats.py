@@ -54,6 +54,14 @@ def bounds(interval: Interval, write: Format) -> str:
     return f"{write(interval[0])} to {write(interval[1])}" if interval else ""
 
 
+def span(ends: tuple[float, float]) -> str:
+    """Such as "2,021 to 2,026", with enough digits to show how far apart the ends are."""
+    low, high = ends
+    closeness = max(abs(low), abs(high)) / (high - low) if high > low else 1
+    digits = min(15, 3 + max(0, math.floor(math.log10(closeness))))
+    return f"{significant(low, digits)} to {significant(high, digits)}"
+
+
 @dataclass(frozen=True)
 class Units:
     """Writes amounts of one quantity alike, to about a hundredth of its typical size."""

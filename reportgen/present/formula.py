@@ -40,7 +40,7 @@ class Formula:
 def formula_of(
     results: Results, words: Wording, spell: Speller, width: int, most: int | None = None
 ) -> Formula:
-    """`width` is that of a line, in characters. Terms past the first `most` become an ellipsis."""
+    """`width` is that of a line, in characters. Terms past the strongest `most` become an ellipsis."""
     formula = _set(results, words, spell, width, most, longest_name=width)
     if all(piece_width <= formula.room for _, piece_width in formula.pieces):
         return formula
@@ -49,9 +49,10 @@ def formula_of(
 
 def signed_terms(results: Results, words: Wording, most: int | None) -> Iterator[tuple[str, str, Expression]]:
     """Each term's sign, the size of its weight as written, and its expression."""
-    for term in results.terms[:most]:
+    strongest = {term.term for term in sorted(results.terms, key=lambda term: -abs(term.beta))[:most]}
+    for term in (term for term in results.terms if term.term in strongest):
         weight = term.weight or 0.0
-        yield "−" if weight < 0 else "+", significant(abs(weight)), words.expression(term.term)
+        yield "−" if weight < 0 else "+", significant(abs(weight), words.digits), words.expression(term.term)
 
 
 def latex_number(text: str) -> str:
@@ -74,7 +75,7 @@ def _set(
         return spelled or symbols.setdefault(text, f"x_{{{len(symbols) + 1}}}")
 
     model = results.model
-    intercept = significant(model.intercept)
+    intercept = significant(model.intercept, words.digits)
     pieces = [(latex_number(intercept), len(intercept))] if model.intercept or not results.terms else []
     for sign, size, expression in signed_terms(results, words, most):
         body = Latex(name).write(expression, Binds.QUOTIENT)

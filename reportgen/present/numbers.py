@@ -55,7 +55,7 @@ def _attribution(results: Results, words: Wording) -> Entries:
     for number, term in enumerate(results.terms, 1):
         yield from _with_interval(f"effect.{number}", term.effect, term.effect_interval, words.effect_units)
         if term.weight is not None:
-            yield f"weight.{number}", significant(term.weight)
+            yield f"weight.{number}", significant(term.weight, words.digits)
     for share, name in zip(results.shares, slugs(row.group for row in results.shares).values(), strict=True):
         yield from _with_interval(f"share.{name}", share.share, share.share_interval, percent)
     for row, name in zip(

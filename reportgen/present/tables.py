@@ -73,7 +73,7 @@ def _fit(results: Results, words: Wording) -> Tabular:
         ("Scored on", lambda s: scored_on[s.role], "text"),
         _number("Rows", "rows", lambda n: fixed(n, 0)),
     ]
-    columns |= attributes("ceiling", "ceiling_fraction")
+    columns |= attributes("role", "ceiling", "ceiling_fraction")
     return tabulate(results.fit, columns, shows + _measures(results, words), shown)
 
 
@@ -130,7 +130,7 @@ def _term_effects(results: Results, words: Wording) -> Tabular:
             ("Group", lambda t: words.group(t.group), "text")
             if results.model.groups_from != "features"
             else None,
-            _number("Weight", "weight", significant, optional=True),
+            _number("Weight", "weight", lambda weight: significant(weight, words.digits), optional=True),
             _number("β" if words.is_equation else "SD", "beta", units),
             _number("Effect", "effect", units),
             _interval("effect_interval", units),

@@ -1,6 +1,7 @@
 """The names and units under which a reader meets a study's columns, terms and amounts."""
 
 import hashlib
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -24,6 +25,15 @@ class Wording:
         self.units = Units(results.data.sd or abs(results.data.mean))
         on_link_scale = max((abs(term.beta) for term in results.terms), default=1.0)
         self.effect_units = self.units if results.model.link == "identity" else Units(on_link_scale)
+
+    @cached_property
+    def digits(self) -> int:
+        """Significant digits for the weights: four, and more where large terms cancel."""
+        largest = max(
+            [abs(self._results.model.intercept), *(term.full_range for term in self._results.terms)]
+        )
+        ratio = largest / self.effect_units.typical if self.effect_units.typical else 0
+        return min(15, 3 + math.ceil(math.log10(max(10, ratio / 3))))
 
     def label(self, column: str) -> str:
         return self._labels.get(column) or self._by_folded.get(fold(column), column)

@@ -1,7 +1,7 @@
 """The results of earlier runs, carried from one build to the next."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reportgen.errors import InputError
 from reportgen.publish.changes import worded_as
@@ -23,7 +23,7 @@ class History:
     warnings: tuple[str, ...] = ()
 
 
-def carry_history(folder: OutputFolder, new: Results) -> History:
+def carry_history(folder: OutputFolder, new: Results, *, anonymous: bool = False) -> History:
     """The folder's history, with the last run added to it if `new` differs from that run."""
     latest = dump_results(new)
     entries = _entries_on_disk(folder)
@@ -38,6 +38,10 @@ def carry_history(folder: OutputFolder, new: Results) -> History:
         if old is None or worded_as(old, new) != load_results(latest, RESULTS):
             entries[_last_number(folder, entries) + 1] = previous
 
+    if anonymous:
+        entries = {
+            number: _without_file_names(folder, number, content) for number, content in entries.items()
+        }
     parsed = {number: _parse(folder, _entry_name(number), content) for number, content in entries.items()}
     runs = [(number, results) for number, results in parsed.items() if results]
     # An entry that cannot be read is never dropped: only its owner can tell what it is worth.
@@ -46,6 +50,15 @@ def carry_history(folder: OutputFolder, new: Results) -> History:
     kept = [number for number, _ in runs[-RUNS_KEPT:]] + unreadable
     files = {_entry_name(number): entries[number] for number in sorted(kept)} | {_SPARE_RESULTS: latest}
     return History(files, tuple(runs[-RUNS_KEPT:]), tuple(warnings))
+
+
+def _without_file_names(folder: OutputFolder, number: int, content: bytes) -> bytes:
+    results = _parse(folder, _entry_name(number), content)
+    if results is None or not any(source.name for source in results.inputs):
+        return content
+    return dump_results(
+        replace(results, inputs=tuple(replace(source, name=None) for source in results.inputs))
+    )
 
 
 def _entries_on_disk(folder: OutputFolder) -> dict[int, bytes]:

@@ -37,14 +37,12 @@ class Chapter:
         style: Style,
         files: StudyFiles,
         *,
-        numbered_sections: bool = True,
+        excerpts: bool = False,
     ) -> None:
         self._exhibits, self._study = exhibits, study
         self._plots = {name: key for key, name in figures.dependence_names(exhibits.results).items()}
         stock = Stock(exhibits.charts, exhibits.tables, self._describe, style, files.read)
-        self._composer = Composer(
-            stock, prefix="S" * study.output.supplement, numbered_sections=numbered_sections
-        )
+        self._composer = Composer(stock, prefix="S" * study.output.supplement, excerpts=excerpts)
         self._environment = markdown_environment(files, self._names(), self._filters())
 
     @property
@@ -119,6 +117,9 @@ class Chapter:
             "authors": study.shown_authors,
             "date": study.shown_date,
             "claims": claims,
+            "named_groups": list(study.groups),
+            "digits": words.digits,
+            "shown_terms": _SHOWN_TERMS,
             "noun": words.noun,
             "is_equation": words.is_equation,
             "target": _italic(words.target),
@@ -135,7 +136,7 @@ class Chapter:
         return {
             **{
                 name: getattr(formats, name)
-                for name in ("fixed", "correlation", "percent", "signed", "significant")
+                for name in ("fixed", "correlation", "percent", "signed", "significant", "span")
             },
             "units": words.units,
             "effect_units": words.effect_units,

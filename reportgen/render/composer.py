@@ -13,9 +13,8 @@ from reportgen.errors import InputError, suggest
 from reportgen.present.charts import Chart
 from reportgen.present.sizes import figure_size
 from reportgen.present.tabular import Tabular
-from reportgen.present.wording import slugs
 from reportgen.render.document import IMAGE_TYPES, Block, Contents, Document, Figure, Heading, TableBlock
-from reportgen.render.escape import CODE, slot
+from reportgen.render.escape import CODE, slot, with_percent_signs
 from reportgen.study.styles import Style
 
 T = TypeVar("T")
@@ -39,8 +38,9 @@ class Stock:
 class Composer:
     """Its public methods are what templates call. A first pass learns the numbers that the second quotes."""
 
-    def __init__(self, stock: Stock, *, prefix: str = "", numbered_sections: bool = True) -> None:
-        self._stock, self._prefix, self._numbered_sections = stock, prefix, numbered_sections
+    def __init__(self, stock: Stock, *, prefix: str = "", excerpts: bool = False) -> None:
+        """Excerpts stand among an author's own headings: sections get no number, and a repeat is kept."""
+        self._stock, self._prefix, self._excerpts = stock, prefix, excerpts
         self._known: dict[str, str] | None = None  # the label of each "kind:name"
         self._headings: tuple[Heading, ...] = ()
         self._labels: dict[str, str] = {}
@@ -50,12 +50,12 @@ class Composer:
         self._number_headings(render())
         self._known, self._labels = self._labels, {}
         self._headings, self._blocks = tuple(b for b in self._blocks if isinstance(b, Heading)), []
-        text, images = self._gather_images(self._number_headings(render()))
+        text, images = self._gather_images(with_percent_signs(self._number_headings(render())))
         return Document(re.sub(r"\n{3,}", "\n\n", text).strip() + "\n", tuple(self._blocks), images)
 
     def figure(self, name: str, caption: str | None = None) -> Markup:
         chart = look_up(self._stock.charts, name, "figure")
-        if not (label := self._first_mention("figure", name)):
+        if not (label := self._label("figure", name)):
             return Markup()
         size, alt = figure_size(chart, self._stock.style), self._describe("alt", name, None)
         wide = size[0] > 4
@@ -63,7 +63,7 @@ class Composer:
 
     def table(self, name: str, caption: str | None = None) -> Markup:
         table = look_up(self._stock.tables, name, "table")
-        if not (label := self._first_mention("table", name)):
+        if not (label := self._label("table", name)):
             return Markup()
         return self.place(TableBlock(name, label, self._describe("table", name, caption), table))
 
@@ -92,9 +92,9 @@ class Composer:
         self._blocks.append(block)
         return Markup(f"\n\n{slot(len(self._blocks) - 1)}\n\n")
 
-    def _first_mention(self, kind: str, name: str) -> str | None:
-        """The next label of this kind; None if the thing is already placed, for it appears only once."""
-        if f"{kind}:{name}" in self._labels:
+    def _label(self, kind: str, name: str) -> str | None:
+        """Its label; None if it is already placed and is not to appear again."""
+        if f"{kind}:{name}" in self._labels and not self._excerpts:
             return None
         number = 1 + sum(target.startswith(f"{kind}:") for target in self._labels)
         return self._labels.setdefault(f"{kind}:{name}", f"{kind.capitalize()} {self._prefix}{number}")
@@ -113,7 +113,7 @@ class Composer:
             level, named = len(match["level"]), _ANCHOR.search(match["title"])
             title, digits = _ANCHOR.sub("", match["title"]).strip(), ""
             numbered = not named or named[2] == "True"
-            if self._numbered_sections and numbered and (level == 2 or counts[2]):
+            if not self._excerpts and numbered and (level == 2 or counts[2]):
                 counts[level] += 1
                 counts[level + 1] = 0
                 digits = self._prefix + ".".join(str(counts[depth]) for depth in range(2, level + 1))
@@ -135,7 +135,9 @@ class Composer:
             raise InputError(
                 f"The image {unfit[0]!r:.80} must be a PNG, JPEG or SVG file under the study's folder."
             )
-        copies = {path: f"images/{word}.{suffixes[path]}" for path, word in slugs(paths).items()}
+        copies = {
+            path: f"images/{number}.{suffix}" for number, (path, suffix) in enumerate(suffixes.items(), 1)
+        }
         text = _IMAGE.sub(
             lambda match: match["start"] + copies[path_of(match)] if match["path"] else match[0], text
         )

@@ -24,7 +24,7 @@ def equation_html(results: Results, words: Wording, most: int) -> tuple[Markup, 
     """The left side, and the pieces of the right side between which a line may break."""
     labels = {feature.feature: words.label(feature.feature) for feature in results.features}
     notation, model = _Stacked(labels), results.model
-    pieces = [significant(model.intercept)] if model.intercept or not results.terms else []
+    pieces = [significant(model.intercept, words.digits)] if model.intercept or not results.terms else []
     for sign, size, expression in signed_terms(results, words, most):
         body = notation.write(expression, Binds.QUOTIENT)
         factor = "" if size == "1" else size + (" · " if body[0].isdigit() else "\u2009")

@@ -7,15 +7,13 @@ import markdown
 from markupsafe import Markup
 
 from reportgen.render.document import Block, Document, Figure, Front, data_uri
-from reportgen.render.escape import CODE, SLOT
+from reportgen.render.escape import MATHS, SLOT
 from reportgen.render.maths import set_maths
 from reportgen.render.templates import StudyFiles, blaming_the_template, html_environment
 
-_MATHS = re.compile(
-    CODE + r"|^```math\n(?P<fenced>(?s:.+?))\n```|\$\$(?P<display>(?s:.+?))\$\$"
-    r"|\$(?P<inline>(?!\s)(?:\\.|[^$\n\\])+?)(?<!\s)\$(?!\d)",
-    re.MULTILINE,
-)
+_LONG_WORDED = re.compile(
+    r"<p>(?=(?:(?!</p>).)*?<em>[^<]*?[^\s<]{24})", re.DOTALL
+)  # justified, it would gape
 _SET_ASIDE = re.compile("\ue001([0-9]+)\ue000")
 _RUN_OF_BLOCKS = re.compile(f"(?:<p>{SLOT.pattern}</p>\n?)+")
 
@@ -31,7 +29,7 @@ class Page:
         self._environment.filters |= {"inline": self._inline, "data_uri": data_uri}
         with blaming_the_template(self._environment):
             self._macros: Any = self._environment.get_template("blocks.html.j2").module
-            self._body = self._convert(document.text)
+            self._body = _LONG_WORDED.sub('<p class="ragged">', self._convert(document.text))
 
     def write(self, medium: Medium) -> str:
         """On screen a figure's source is "figure:NAME", to be filled in; in print it is an empty frame."""
@@ -74,7 +72,7 @@ class Page:
             pictures.append(str(self._macros.maths(maths, "inline" if inline else "display")))
             return f"\ue001{len(pictures) - 1}\ue000"
 
-        html = self._markdown.reset().convert(_MATHS.sub(set_aside, text))
+        html = self._markdown.reset().convert(MATHS.sub(set_aside, text))
         for path, content in self._document.images.items():
             html = html.replace(f'src="{path}"', f'src="{data_uri(content, path.rpartition(".")[2])}"')
         return _SET_ASIDE.sub(lambda position: pictures[int(position[1])], html)

@@ -120,6 +120,7 @@ def markdown_environment(
     environment.globals.update(names)
     environment.filters.update(filters)
     environment.tests["holds"] = operator.contains
+    environment.tests["spanning_zero"] = lambda ends: bool(ends) and ends[0] <= 0 <= ends[1]
     return environment
 
 
@@ -144,12 +145,14 @@ def blaming_the_template(environment: jinja2.Environment) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(_OWN)]
-        if not frames:
+        places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+        if isinstance(error, jinja2.TemplateSyntaxError):  # the lexer's errors have the file under `name`
+            places.append((error.filename or error.name or "", error.lineno))
+        if not (own := [(file, line) for file, line in places if file.startswith(_OWN)]):
             raise
         cause = str(getattr(error, "message", None) or error)
         if cause.startswith("No filter named"):
             cause += " " + suggest(cause.split("'")[1], environment.filters)
-        raise InputError(
-            f"{frames[-1].filename.removeprefix(_OWN)}, line {frames[-1].lineno}: {cause}"
-        ) from None
+        elif cause == "Missing end of comment tag":
+            cause = '{# starts a comment. Write { # in maths, and name a heading with {{ anchor("name") }}.'
+        raise InputError(f"{own[-1][0].removeprefix(_OWN)}, line {own[-1][1]}: {cause}") from None

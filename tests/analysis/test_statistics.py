@@ -214,3 +214,29 @@ def test_a_classifier_is_scored_as_scikit_learn_scores_it(trial, analyse):
         analyse(frame, forest, class_label="midd")
     with pytest.raises(InputError, match="not among the model's classes"):
         analyse(frame.with_columns(pl.col("y").replace("top", "high")), forest)
+
+
+def test_a_column_named_like_a_built_in_group_stays_apart(trial, analyse):
+    shares = analyse(trial.rename({"size": "mixed"}), "mixed + soil*dose").shares
+    assert {row.group: row.n_terms for row in shares if row.n_terms} == {"mixed (column)": 1, "mixed": 1}
+
+
+def test_ungrouped_features_deny_a_group_named_other_its_ceiling(trial, analyse):
+    results = analyse(trial, "soil + dose", identities=["site"], groups={"other": ["soil"]})
+    assert results.identities[0].ceiling_for == ()
+
+
+def test_a_contrast_of_a_property_of_the_labels_is_taken_between_them(trial, analyse):
+    data = trial.with_columns(rich=pl.col("soil") > 5)
+    claim = {"text": "t", "kind": "contrast", "column": "rich", "higher": [True], "lower": [False]}
+    result = analyse(data, EQUATION, identities=IDENTITIES, claims=[claim]).claims[0]
+    assert result.statistic == pytest.approx(
+        data.filter("rich")["y"].mean() - data.filter(~pl.col("rich"))["y"].mean()
+    )
+
+
+def test_noise_climbs_the_ladder_as_fast_as_its_shuffles(trial, analyse):
+    noise = trial.with_columns(y=np.random.default_rng(2).normal(size=72))
+    ladder = analyse(noise, "soil", identities=IDENTITIES).label_grid.ladder
+    assert ladder[0].shuffled_r2 == pytest.approx(ladder[0].r2)
+    assert [rung.shuffled_r2 for rung in ladder] == pytest.approx([rung.r2 for rung in ladder], abs=0.15)

@@ -99,6 +99,7 @@ def test_new_data_gives_a_page_of_changes_and_trips_the_alarm(quick_study, comma
     pl.read_csv(tmp_path / "runs.csv").with_columns(pl.col("a") * 2).write_csv(tmp_path / "runs.csv")
     build(quick_study, jobs=1)
     assert "data (runs.csv): changed" in (folder / "changes.md").read_text()
+    assert "settings" not in (folder / "changes.md").read_text()
     assert "data:image/svg" in (folder / "changes.html").read_text()
     old = folder / "history/results-0001.json"
     statuses = [
@@ -108,6 +109,8 @@ def test_new_data_gives_a_page_of_changes_and_trips_the_alarm(quick_study, comma
     assert statuses == [0, 3, 0]
     build(quick_study, tmp_path / "fresh", jobs=1)
     assert (folder / "report.md").read_bytes() == (tmp_path / "fresh/report.md").read_bytes()
+    edit(quick_study, "2*a", "3*a")
+    assert "- settings: changed" in (build(quick_study, jobs=1).folder / "changes.md").read_text()
 
 
 def test_an_idle_run_and_the_help_load_no_heavy_library(quick_study, command):
@@ -142,6 +145,7 @@ def test_a_pickle_of_installed_code_is_hashed(quick_study, command, tmp_path):
         ("study.toml", "runs.csv", "gone.csv", "gone.csv"),
         ("study.toml", "2*a - b", "2*a - (b", "equation"),
         ("study.toml", "2*a", "log(a - a)", "not finite"),
+        ("study.toml", "2*a", "exp(100*a)", "too large"),
         ("runs.csv", "a,b,y\n", "a,b,y\n1,many,2\n", "line 2"),
     ],
 )
@@ -217,6 +221,7 @@ def test_strict_exits_3_after_writing_and_again_when_nothing_changed(quick_study
 def test_an_anonymous_report_names_nobody(small_study, files_of, tmp_path, monkeypatch):
     (tmp_path / "runs.csv").rename(tmp_path / "Author_runs.csv")
     edit(small_study, '"runs.csv"', json.dumps(str(tmp_path / "Author_runs.csv")))
+    build(small_study)
     small_study.write_text(small_study.read_text() + '[output]\nanonymous = true\npaper = "letter"\n')
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
     folder = build(small_study).folder

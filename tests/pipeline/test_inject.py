@@ -39,3 +39,9 @@ def test_a_mistake_changes_nothing(small_study, tmp_path, capsys):
         chapter.write_bytes(text)
         assert main(["inject", str(small_study), str(chapter)]) == 2
         assert chapter.read_bytes() == text and message in capsys.readouterr().err
+
+
+def test_a_table_asked_for_twice_is_given_twice(small_study, tmp_path):
+    (tmp_path / "c.md").write_text("<!-- reportgen:begin table:fit -->\n<!-- reportgen:end -->\n\n" * 2)
+    assert main(["inject", str(small_study), str(tmp_path / "c.md")]) == 0
+    assert (tmp_path / "c.md").read_text().count("**Table 1.**") == 2

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from reportgen import InputError, build
@@ -40,6 +42,7 @@ def test_an_author_places_things_by_name_and_refers_ahead(write):
         ("{{ results.shars }}", "Did you mean 'shares'"),
         ("{{ 0.5 | precent }}", "Did you mean 'percent'"),
         ('{{ ref("table:fit") }}', "Nothing in the chapter is named"),
+        ("## Results {#results}", "starts a comment"),
         ("{% if %}", "Expected an expression"),
         ("{{ results.__class__.__mro__ }}", "unsafe"),
         ("{{ figure.__self__._stock }}", "unsafe"),
@@ -65,6 +68,13 @@ def test_what_cannot_be_set_is_refused(write, tmp_path, tmp_path_factory, text, 
     (tmp_path / "link.svg").symlink_to(outside)
     with pytest.raises(InputError, match=message):
         write(text, formats='"pdf"')
+
+
+def test_a_percentage_keeps_its_sign_inside_maths(write):
+    report = write('$s = {{ number("share.a") }} + 1$ and 5% of `$1%$`')
+    assert re.fullmatch(
+        r"\$s = \d+\\% \+ 1\$ and 5% of `\$1%\$`\n", (report.folder / "report.md").read_text()
+    )
 
 
 def test_included_files_images_and_overrides_are_used_and_tracked(write, tmp_path):

@@ -103,3 +103,24 @@ def test_only_test_rows_are_presented_as_unseen(trial, prose, with_test):
     assert ("not a measure of its accuracy on new data" in text) != with_test
     assert "model’s own predictions" in text and "carry no interval" in text
     assert_reads_well(text)
+
+
+def test_the_summary_reports_no_association_that_noise_could_give(trial, prose):
+    random = np.random.default_rng(3)
+    noise = trial.with_columns(y=random.normal(size=72), pair=np.arange(72) // 2)
+    summary = prose(noise, ["soil", "dose"], identities=["pair"]).split("[1 ")[0]
+    assert "went with" not in summary and "Adjusted for the number of labels" in summary
+
+
+def test_a_claim_quotes_the_values_between_which_its_swing_is_taken(trial, prose):
+    claim = {"text": "T.", "kind": "direction", "feature": "rare", "expect": "raises"}
+    assert "Raising *rare* from 0 to 1" in prose(
+        trial.with_columns(rare=np.arange(72) // 69), "rare", claims=[claim]
+    )
+
+
+def test_terms_that_cancel_get_the_digits_to_be_evaluated_by_hand(trial, prose):
+    data = trial.with_columns(year=pl.col("dose") + 2021)
+    weights = re.search(r"& (\S+) ([-+] \S+)\\,\S+ ([-+] \S+)\\,", prose(data, ["year", "year^2"])).groups()
+    by_hand = np.polyval([float(re.sub("[{,} ]", "", weight)) for weight in weights[::-1]], data["year"])
+    assert by_hand.mean() == pytest.approx(data["y"].mean(), abs=0.05)
