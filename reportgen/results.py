@@ -25,6 +25,7 @@ class Input:
 class LeftOut:
     column: str
     rows: int
+    for_comparison: bool = False  # only a compared model needs the column
 
 
 @dataclass(frozen=True)
@@ -179,6 +180,7 @@ class Dependence:
     tied_to: str | None  # the feature that it follows most closely, if |Spearman| is 0.7 or more
     correlation: float | None
     local_effect: Numbers | None  # accumulated, on `grid`, with a mean of 0 over the rows
+    undefined: Numbers = ()  # left off the grid, as the equation is not finite there in some row
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 
@@ -22,8 +22,14 @@ def workers(count: int) -> Iterator[Executor]:
     pool = _pool(count) if count else _InPlace()
     try:
         yield pool
-    finally:
-        pool.shutdown(**{"cancel_futures": True} if isinstance(pool, ProcessPoolExecutor) else {})
+    except BaseException:
+        # A failure need not wait for their work. Python 3.14 is the first to offer this as kill_workers.
+        for process in list((getattr(pool, "_processes", None) or {}).values()):
+            process.kill()
+        with suppress(RuntimeError):  # Ctrl-C came while the pool was starting
+            pool.shutdown()
+        raise
+    pool.shutdown()
 
 
 def die_with_parent(parent: int) -> None:

@@ -10,7 +10,7 @@ from reportgen.analysis.groups import Groups
 from reportgen.analysis.jackknife import Estimate, Folds
 from reportgen.analysis.parts import Decomposition, decompose_equation, decompose_prediction
 from reportgen.analysis.refit import Refits, refit
-from reportgen.analysis.stats import LARGEST, is_constant, swing_span
+from reportgen.analysis.stats import LARGEST, is_constant
 from reportgen.analysis.swings import Swing, equation_swing
 from reportgen.errors import InputError
 from reportgen.models.equation import Equation
@@ -46,8 +46,8 @@ def _of_equation(equation: Equation, subject: Subject, groups: Groups, folds: Fo
     sums = whole.intercept + whole.total(range(len(whole.parts)))
     if (peaks := np.abs(whole.weights) * [np.abs(values).max() for values in whole.values.T]).sum() > LARGEST:
         raise InputError(
-            f"The term {whole.parts[peaks.argmax()].name:.200} reaches {peaks.max():.1e}, which is too large to analyse. "
-            "Check that the table is scaled as the equation expects."
+            f"The term {whole.parts[peaks.argmax()].name:.200} reaches {peaks.max():.1e}, "
+            "which is too large to analyse. Check that the table is scaled as the equation expects."
         )
     obstacle = _obstacle(equation, subject.target)
     refits = Refits(obstacle=obstacle) if obstacle else refit(whole.values, subject.target, folds)
@@ -70,4 +70,4 @@ def _estimator_swing(explorer: Explorer, subject: Subject, feature: str) -> Swin
     if np.isnan(column.values).all():
         return Swing(None)
     size, extremes = explorer.swing(feature)
-    return Swing(Estimate(size), swing_span(column.values) if column.levels is None else None, extremes)
+    return Swing(Estimate(size), explorer.span(feature), extremes)

@@ -93,6 +93,8 @@ def _analyse(subject: Subject, execution: Execution) -> Analysis:
         claims=tuple(weigh(claim, subject, folds, evidence) for claim in study.claims),
         unused_features=unused,
     )
+    if main.test is not None and subject.test_target is not None:  # the figure shows the score that leads
+        target, prediction = subject.test_target, subject.clipped(main.model.outputs(main.test)[main.output])
     actual, predicted = agreement_marks(target, prediction, subject.class_label is not None)
     curve_marks = {feature: marks for feature, (_, marks) in curves.items()}
     return Analysis(results, Marks(actual, predicted, curve_marks, grid_marks))

@@ -7,18 +7,13 @@ from reportgen.analysis.attribution import Attribution
 from reportgen.analysis.groups import constant_within, group_of
 from reportgen.analysis.jackknife import Folds
 from reportgen.analysis.ladder import additive_reference
-from reportgen.analysis.refit import held_out_sums, refit
+from reportgen.analysis.refit import held_out_sums, redundant_terms, refit
 from reportgen.analysis.scores import score, score_outputs
 from reportgen.errors import InputError
 from reportgen.models.equation import Equation
 from reportgen.results import Identity, Score
 from reportgen.subject import Predictor, Subject
 from reportgen.table import Column, Floats, Table
-
-_REMEDIES = {
-    "few rows": "there are more weights than rows. Use fewer terms.",
-    "collinear": "one is constant, or a combination of the others. Remove it.",
-}
 
 
 def with_weights(subject: Subject, folds: Folds) -> Subject:
@@ -31,11 +26,20 @@ def _fitted(predictor: Predictor, target: Floats, folds: Folds) -> Predictor:
     equation = predictor.model
     if not (predictor.needs_weights and isinstance(equation, Equation)):
         return predictor
-    refits = refit(equation.term_values(predictor.table), target, folds)
-    if refits.whole is None:
-        names = ", ".join(term.name for term in equation.terms)
-        raise InputError(f"The terms {names:.200} cannot be fitted: {_REMEDIES[str(refits.obstacle)]}")
-    fitted = replace(equation, intercept=refits.whole.intercept, weights=tuple(refits.whole.weights.tolist()))
+    values = equation.term_values(predictor.table)
+    fit, terms = refit(values, target, folds).whole, equation.terms
+    if fit is None:
+        # As in R, a factor's empty or implied cells get no term. Any other redundant term is a mistake.
+        redundant = redundant_terms(values)
+        own = [terms[at] for at in redundant if not terms[at].expression.has_levels]
+        kept = [at for at in range(len(terms)) if at not in redundant]
+        fit, terms = refit(values[:, kept], target, folds).whole, tuple(terms[at] for at in kept)
+        if own or fit is None:
+            raise InputError(
+                f"{f'The term {own[0].name:.200}' if own else 'A term'} cannot be given a weight: on these "
+                f"{len(target):,} rows it is constant, or a combination of the others. Remove it."
+            )
+    fitted = replace(equation, intercept=fit.intercept, terms=terms, weights=tuple(fit.weights.tolist()))
     return replace(predictor, model=fitted)
 
 

@@ -40,7 +40,7 @@ class _Profile:
 class Explorer:
     """Sweeps each feature once. The table's rows are in a shuffled order, so a sample is the first few.
 
-    Grid values at which an equation is not finite in some row are left out, and listed by `undefined`.
+    Grid values at which an equation is not finite in some row are left out.
     """
 
     def __init__(
@@ -85,11 +85,6 @@ class Explorer:
         lowest, highest = grid_values(self._table[feature], profile.grid[[means.argmin(), means.argmax()]])
         return float(np.ptp(means)), (str(lowest), str(highest))
 
-    def undefined(self, feature: str) -> Numbers:
-        """The grid values that `one_way` leaves out. If that is all of them, its grid is empty."""
-        self._profile(feature)
-        return _numbers(self._undefined.get(feature, np.empty(0)))
-
     def one_way(self, feature: str) -> tuple[Dependence, CurveMarks]:
         profile, column = self._profile(feature), self._table[feature]
         grid, summary, on_grid = profile.grid, profile.summary, slice(len(profile.grid))
@@ -108,6 +103,7 @@ class Explorer:
             tied_to=tied_to,
             correlation=correlation,
             local_effect=None if local is None else _numbers(local[self._output.start]),
+            undefined=_numbers(self._undefined.get(feature, np.empty(0))),
         )
         assert summary.individual is not None
         curves = tuple(map(_numbers, summary.individual[0, :, on_grid]))

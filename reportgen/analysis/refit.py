@@ -77,6 +77,20 @@ def refit(values: Floats, target: Floats, folds: Folds) -> Refits:
     return Refits(on_all_rows, tuple(fits))
 
 
+def redundant_terms(values: Floats) -> list[int]:
+    """Those that are constant, or a combination of the terms before them."""
+    triangle = _triangle(np.c_[np.ones(len(values)), values])
+    basis, redundant = np.empty((len(triangle), 0)), []
+    for position, column in enumerate(triangle.T, -1):
+        rest = column - basis @ (basis.T @ column)
+        rest -= basis @ (basis.T @ rest)  # a second pass removes the first one's rounding
+        if np.linalg.norm(rest) > 100 * _COLLINEAR * np.linalg.norm(column):
+            basis = np.c_[basis, rest / np.linalg.norm(rest)]
+        else:
+            redundant.append(position)
+    return redundant
+
+
 def held_out_sums(values: Floats, refits: Refits, folds: Folds) -> Floats:
     """Each row's unclipped prediction from the weights fitted without its fold."""
     sums = np.empty(len(values))

@@ -22,16 +22,17 @@ from reportgen.table import Column, Floats, Source, Table
 def load_subject(study: Study, inputs: tuple[Input, ...], *, trust: bool) -> Subject:
     source = _open(study, study.data.path)
     study, loaded = _load_models(study, source, trust)
-    tables = [source.read(model.kinds) for model in loaded]
+    tables = [model.read(source) for model in loaded]
     needed = [model.needed_columns(table) for model, table in zip(loaded, tables, strict=True)]
     usable, _ = complete_rows(_needs(tables, needed), source.name)
-    models = [model.bind(table.take(usable)) for model, table in zip(loaded, tables, strict=True)]
-
     name = study.data.target
+    models = [model.bind(table.take(usable), name) for model, table in zip(loaded, tables, strict=True)]
+
     classes = _classes(models[0], study, source)
     chosen = choose_class(study.model.class_label, classes) if classes else 0
     target = read_target(source, name, classes, chosen)
     rows, left_out = complete_rows([(name, target), *_needs(tables, needed)], source.name)
+    left_out = tuple(replace(gap, for_comparison=gap.column not in (name, *needed[0])) for gap in left_out)
 
     contrasted = [claim.column for claim in study.claims if isinstance(claim, ContrastClaim)]
     raw_labels = source.read(dict.fromkeys([*study.data.identities, *contrasted], "label"))
@@ -119,10 +120,10 @@ def _load_test(
     if study.data.test is None:
         return [None] * len(loaded), None, ()
     source, name = _open(study, study.data.test), study.data.target
-    tables = [source.read(model.kinds) for model in loaded]
+    tables = [model.read(source) for model in loaded]
     target = read_target(source, name, classes, chosen)
     rows, left_out = complete_rows([(name, target), *_needs(tables, needed)], source.name)
-    rows = canonical_order(rows, {name: Column(target)}, *(table.columns for table in tables))
+    rows = canonical_order(rows, tables[0].columns, {name: Column(target)}, *(t.columns for t in tables[1:]))
     return [table.take(rows) for table in tables], target[rows], left_out
 
 

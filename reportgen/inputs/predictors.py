@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from inspect import isroutine
 from typing import Any, Literal
+
+import numpy as np
 
 from reportgen.errors import InputError
 from reportgen.inputs import estimators
 from reportgen.inputs.equations import read_equation
+from reportgen.inputs.headers import fold
 from reportgen.models.equation import Equation
+from reportgen.models.libraries import formula_of, name_of
 from reportgen.models.protocol import Model
 from reportgen.results import FrontPoint
 from reportgen.study.schema import Study
@@ -24,10 +29,23 @@ class LoadedModel:
 
     @property
     def estimator_name(self) -> str | None:
-        if isinstance(self.original, Equation):
-            return None
-        last = getattr(self.original, "steps", [(None, self.original)])[-1][1]
-        return type(last).__name__.removesuffix("Wrapper")
+        return (
+            None
+            if isinstance(self.original, Equation) or isroutine(self.original)
+            else name_of(self.original)
+        )
+
+    def read(self, source: Source) -> Table:
+        """Its columns. R's NA is a missing level, where the equation has no other place for it."""
+        table = source.read(self.kinds)
+        for factor in self.original.factors if isinstance(self.original, Equation) else ():
+            column = table[factor.column]
+            if len(strangers := factor.strangers(levels := column.levels or ())) > factor.unnamed_reference:
+                gaps = np.isin(
+                    column.values, [at for at in strangers if str(levels[at]).lower() in ("na", "nan")]
+                )
+                table = table.with_values({factor.column: np.where(gaps, np.nan, column.values)})
+        return table
 
     def needed_columns(self, table: Table) -> tuple[str, ...]:
         """Those without which a row cannot be predicted."""
@@ -37,12 +55,13 @@ class LoadedModel:
 
         return needed_columns(self.original, table)
 
-    def bind(self, table: Table) -> Model:
+    def bind(self, table: Table, target: str) -> Model:
         if isinstance(self.original, Equation):
             return self.original
-        from reportgen.models.adapt import as_model
-
-        return as_model(self.original, table)
+        model = estimators.bind_estimator(self.original, table)
+        response = (formula_of(self.original) or "").partition("~")[0].replace(" ", "").removeprefix("np.")
+        is_logged = fold(response) == fold(f"log({target})")
+        return replace(model, link="log") if is_logged and isinstance(model, Equation) else model
 
 
 def load_model(settings: ModelSource, study: Study, source: Source, *, trust: bool) -> LoadedModel:

@@ -30,6 +30,10 @@ class Expression:
         return not isinstance(self, Variable | Level) and all(child.is_constant for child in self.children)
 
     @cached_property
+    def has_levels(self) -> bool:
+        return any(isinstance(leaf, Level) for leaf in self.leaves())
+
+    @cached_property
     def depth(self) -> int:
         return 1 + max((child.depth for child in self.children), default=0)
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 
 from reportgen.analysis.grid import grid_of
-from reportgen.analysis.groups import groups_from_identities
+from reportgen.analysis.groups import group_named_after, groups_from_identities
+from reportgen.analysis.stats import swing_span
 from reportgen.errors import InputError, ReportgenError
 from reportgen.inputs.identities import choose_identities, label_columns
 from reportgen.inputs.predictors import LoadedModel, load_model
@@ -36,6 +36,7 @@ class _Findings:
     identities: Sequence[str] = ()
     inputs: Sequence[str] = ()  # of an estimator that does not name its own
     link: Link | None = None
+    outcome: str | None = None  # the class to explain
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     plots: Sequence[str] = ()
     faults: Sequence[str] = ()
@@ -79,40 +80,48 @@ def _examine(data: Path, target: str, model_file: Path, trust: bool) -> _Finding
     loaded = load_model(study.model, study, source, trust=trust)
     if target in map(source.header, loaded.kinds):
         raise InputError(f"The model reads {target!r}, so that column cannot be its target. Check --target.")
-    table = source.read(loaded.kinds)
+    table = loaded.read(source)
     rows, _ = complete_rows(table.needs(loaded.needed_columns(table)), source.name)
-    model = loaded.bind(table.take(rows))
-    link = _likely_link(loaded, table, source, target)
+    model = loaded.bind(table.take(rows), target)
+    link, outcome = _likely_link(loaded, table, source, target)
     if "logit" not in (link, getattr(model, "link", None)):
         read_target(source, target, model.classes, 0)  # refuse now what a build would refuse
     identities = choose_identities(labels, table)
     groups = groups_from_identities(table, identities)
+    if identities and all(members == (name,) for name, members in groups.items()):
+        # No feature describes a label, and the identities' groups would hide the rest under "other".
+        groups = {group_named_after(feature): (feature,) for feature in model.features}
     is_nameless = not isinstance(loaded.original, Equation) and not own_names(loaded.original, source.headers)
     return _Findings(
         identities=list(identities),
         inputs=list(loaded.kinds) if is_nameless else (),
         link=link,
+        outcome=str(model.classes[-1]) if model.classes else outcome,
         groups=groups,
         plots=_strongest(model, table.take(rows)),
         faults=faults,
     )
 
 
-def _likely_link(loaded: LoadedModel, table: Table, source: Source, target: str) -> Link | None:
-    """A coefficient table does not record its link, but only the right one predicts the target well."""
+def _likely_link(
+    loaded: LoadedModel, table: Table, source: Source, target: str
+) -> tuple[Link | None, str | None]:
+    """A coefficient table records neither its link nor its outcome, but only the right ones predict well."""
     equation = loaded.original
     if not isinstance(equation, Equation) or equation.link != "identity" or equation.bounds or loaded.front:
-        return None
-    errors: dict[Link, float] = {}
-    for link in get_args(Link):
+        return None, None
+    errors: dict[tuple[Link | None, str | None], float] = {}
+    trials: list[tuple[Link, int]] = [("identity", 1), ("log", 1), ("logit", 1), ("logit", 0)]
+    for link, chosen in trials:
         with suppress(InputError), np.errstate(all="ignore"):
             classes = observed_classes(source, target) if link == "logit" else None
-            actual = read_target(source, target, classes, 1)
+            actual = read_target(source, target, classes, chosen)
             squares = (replace(equation, link=link).predict(table) - actual) ** 2
             if len(known := squares[~np.isnan(squares)]) and known.mean() < np.nanvar(actual):
-                errors[link] = known.mean()
-    best = min(errors, key=errors.__getitem__, default=None)
-    return None if best == "identity" else best
+                errors[None if link == "identity" else link, str(classes[chosen]) if classes else None] = (
+                    known.mean()
+                )
+    return min(errors, key=errors.__getitem__, default=(None, None))
 
 
 def _strongest(model: Model, table: Table) -> list[str]:
@@ -121,8 +130,8 @@ def _strongest(model: Model, table: Table) -> list[str]:
     model.outputs(table if isinstance(model, Equation) else sample)  # refuse now what a build would refuse
     ranges = {}
     for name in model.features:
-        if len(grid := grid_of(table[name], 11)) > 1:
-            inner = grid[1:-1] if len(grid) == 11 and table[name].levels is None else grid[:50]
+        if len(grid := grid_of(column := table[name], 11)) > 1:
+            inner = grid[:50] if column.levels else np.array(swing_span(column.values, nearest=True))
             with np.errstate(all="ignore"):
                 ranges[name] = np.ptp(model.curves(sample, {name: inner}).mean(axis=1), axis=1).max()
     return sorted((name for name in ranges if 0 < ranges[name] < np.inf), key=lambda name: -ranges[name])[
@@ -137,8 +146,7 @@ def _study(data: str, target: str, model: str, findings: _Findings) -> Iterator[
     yield from _settings(data, target, model, findings)
     yield "# clip = [0, 1]  # the range that the target can take"
     if findings.groups:
-        yield "\n# Each of these features is constant within the labels of one identity."
-        yield "# A feature that is in no group is reported under 'other'."
+        yield "\n# The shares are divided among these groups. A feature in none is reported under 'other'."
         yield "[groups]"
         yield from (_setting(name, members) for name, members in findings.groups.items())
     yield "\n# Names for the reader, in place of column names."
@@ -161,6 +169,8 @@ def _settings(data: str, target: str, model: str, findings: _Findings) -> Iterat
         yield _setting("features", findings.inputs)
     if findings.link:
         yield _setting("link", findings.link) + "  # check this: it is the one that fits the target best"
+    if findings.outcome:
+        yield _setting("class", findings.outcome) + "  # the outcome whose probability is explained"
 
 
 def _setting(key: str, value: str | Iterable[str]) -> str:

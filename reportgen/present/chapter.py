@@ -35,7 +35,10 @@ def warnings_about(results: Results) -> list[str]:
     """What someone who never opens the report should still hear."""
     data, warnings = results.data, []
     if data.left_out:
-        reasons = ", ".join(f"{gap.rows:,} without {gap.column!r}" for gap in data.left_out)
+        reasons = ", ".join(
+            f"{gap.rows:,} without {gap.column!r}" + " (for a compared model)" * gap.for_comparison
+            for gap in data.left_out
+        )
         warnings.append(
             f"Left out {data.rows_read - data.rows_used:,} of {data.rows_read:,} rows: {reasons}."
         )
@@ -46,7 +49,7 @@ def warnings_about(results: Results) -> list[str]:
             rows = " on the test rows" * (score.role == "test")
             warnings.append(
                 f"The model predicts worse than the mean of {data.target!r}{rows} (R² = {score.r2:.3g}). "
-                "Check that it was read as meant and belongs with this table."
+                "Check that it belongs with this table and was read as meant (`link`, `class`)."
             )
     warnings += [f"The model does not use {name!r}, so it has no plot." for name in results.unused_features]
     return warnings

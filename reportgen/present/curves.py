@@ -3,6 +3,7 @@
 import numpy as np
 
 from reportgen.present.charts import Curve
+from reportgen.present.formats import span
 from reportgen.results import CurveMarks, Dependence, Numbers
 
 DRAWN_LEVELS = 25
@@ -14,6 +15,15 @@ def needs_log_axis(grid: Numbers | tuple[str, ...]) -> bool:
     if not values or values[0] <= 0 or values[-1] < 50 * values[0]:
         return False
     return float(np.median(values)) - values[0] < 0.1 * (values[-1] - values[0])
+
+
+def without_outliers(grid: Numbers | tuple[str, ...]) -> slice:
+    """The grid without an end that would take most of a linear axis, for one straight line."""
+    if len(grid) < 15 or isinstance(grid[0], str) or needs_log_axis(grid):
+        return slice(None)
+    values = np.array(grid)
+    inner = values[-2] - values[1]
+    return slice(int(values[1] - values[0] > inner), len(grid) - int(values[-1] - values[-2] > inner))
 
 
 def curve_chart(
@@ -30,8 +40,12 @@ def curve_chart(
     if isinstance(grid[0], str):
         drawn = np.sort(np.argsort(-np.array(rug), kind="stable")[:DRAWN_LEVELS])
         rug = tuple(rug[at] for at in drawn)
-    if len(drawn) < len(grid):
-        note = f"The {len(drawn)} most frequent of {len(grid):,} levels"
+        if len(drawn) < len(grid):
+            note = f"Only the {len(drawn)} most frequent of {len(grid):,} levels"
+    elif len(drawn := drawn[without_outliers(grid)]) < len(grid):
+        values = np.array(grid)
+        rug = tuple(value for value in rug if values[drawn[0]] <= value <= values[drawn[-1]])
+        note = f"The data run further, from {span((values[0], values[-1]))}"
 
     def as_drawn(values: Numbers, origin: float = 0.0) -> Numbers:
         return tuple((np.array(values)[drawn] - origin).tolist())

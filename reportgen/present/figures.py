@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from reportgen.present.charts import Bar, Bars, Chart, Curve, Heatmap, Line, Lines, Panel, Scatter
-from reportgen.present.curves import curve_chart, needs_log_axis
+from reportgen.present.curves import curve_chart, needs_log_axis, without_outliers
 from reportgen.present.formats import fixed, percent, signed
 from reportgen.present.wording import Wording, slugs
-from reportgen.results import Analysis, Block, Marks, PairDependence, Results
+from reportgen.results import Analysis, Block, Marks, Numbers, PairDependence, Results
+from reportgen.table import Floats
 
-SHOWN_BARS, PANEL_CURVES = 20, 12
+SHOWN_BARS, PANEL_CURVES, PAIR_CELLS = 20, 12, 40
 COLOURED_GROUPS = 8
 
 
@@ -178,7 +181,11 @@ def _ladder(results: Results, words: Wording) -> Lines | None:
     observed = Line("Observed", ranks, tuple(rung.r2 or 0 for rung in ladder))
     shuffled = Line("Residuals shuffled", ranks, tuple(rung.shuffled_r2 or 0 for rung in ladder))
     r2 = results.fit[0].r2
-    level = (words.predictor(results.fit[0]), r2) if r2 is not None and r2 > 0 else None
+    level = (
+        (words.predictor(results.fit[0]), r2)
+        if r2 is not None and min(observed.y) - 0.2 < r2 < max(observed.y) + 0.2
+        else None
+    )
     return Lines((observed, shuffled), "Interaction components added", "R²", level=level)
 
 
@@ -187,11 +194,22 @@ def _panel(curves: list[Curve]) -> Panel | None:
 
 
 def _pair(pair: PairDependence, words: Wording) -> Heatmap | None:
-    x, y = pair.first_grid, pair.second_grid
-    if min(len(x), len(y)) < 2:
+    grids = pair.first_grid, pair.second_grid
+    if min(map(len, grids)) < 2:
         return None
-    values = tuple(zip(*pair.mean, strict=True))
+    x, by_x = _evenly(grids[0], np.array(pair.mean).T)
+    y, by_y = _evenly(grids[1], by_x.T)
     x_axis, y_axis = map(words.label, pair.features)
-    return Heatmap(
-        x, y, values, x_axis, y_axis, words.prediction_axis, (needs_log_axis(x), needs_log_axis(y))
-    )
+    log = needs_log_axis(grids[0]), needs_log_axis(grids[1])
+    return Heatmap(x, y, tuple(map(tuple, by_y.T.tolist())), x_axis, y_axis, words.prediction_axis, log)
+
+
+def _evenly(grid: Numbers | tuple[str, ...], lines: Floats) -> tuple[Numbers | tuple[str, ...], Floats]:
+    """Each line interpolated to equal cells. Percentile cells would draw a sparse tail as a cliff."""
+    if isinstance(grid[0], str) or (len(grid) <= 12 and np.ptp(np.diff(np.array(grid))) == 0):
+        return grid, lines
+    values, is_log = np.array(grid), needs_log_axis(grid)
+    low, high = values[without_outliers(grid)][[0, -1]]
+    even = (np.geomspace if is_log else np.linspace)(low, high, PAIR_CELLS)
+    places, known = (np.log(even), np.log(values)) if is_log else (even, values)
+    return tuple(even.tolist()), np.array([np.interp(places, known, line) for line in lines])

@@ -133,10 +133,8 @@ def _term_effects(results: Results, words: Wording) -> Tabular:
             _number("Weight", "weight", lambda weight: significant(weight, words.digits), optional=True),
             _number("β" if words.is_equation else "SD", "beta", units),
             _number("Effect", "effect", units),
-            _interval("effect_interval", units),
-            _number("Range", "full_range", units)
-            if any(t.effect == 0 < t.full_range for t in terms)
-            else None,
+            ("95% interval", lambda term: bounds(term.effect_interval, units) * bool(term.effect), "right"),
+            _number("Range", "full_range", units) if words.rare_terms else None,
             _number("Sign kept", "sign_stability", percent, optional=True),
         ],
     )

@@ -20,6 +20,7 @@ class Wording:
         self._results, self._labels = results, labels
         self._by_folded = {fold(name): label for name, label in labels.items()}
         self._terms = {term.term: term for term in results.terms}
+        self._expressions = {t.term: parse_expression(t.expression) for t in results.terms if t.expression}
         self.is_equation = results.model.method == "equation"
         self.noun = "equation" if self.is_equation else "model"
         self.units = Units(results.data.sd or abs(results.data.mean))
@@ -45,7 +46,22 @@ class Wording:
         )
 
     def expression(self, term: str) -> Expression:
-        return parse_expression(str(self._terms[term].expression))
+        return self._expressions[term]
+
+    @cached_property
+    def indicators(self) -> list[str]:
+        """The terms that hold a factor's level."""
+        return [t.term for t in self._results.terms if t.expression and self.expression(t.term).has_levels]
+
+    @cached_property
+    def rare_terms(self) -> list[str]:
+        """Those whose effect understates them, because they are active in a tenth of the rows or fewer."""
+        indicators = set(self.indicators)
+        return [
+            t.term
+            for t in self._results.terms
+            if t.effect < (0.5 if t.term in indicators else 1e-9) * t.full_range
+        ]
 
     def term(self, name: str) -> str:
         term = self._terms[name]

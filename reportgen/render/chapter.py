@@ -118,6 +118,8 @@ class Chapter:
             "date": study.shown_date,
             "claims": claims,
             "named_groups": list(study.groups),
+            "has_levels": bool(words.indicators),
+            "rare_terms": words.rare_terms,
             "digits": words.digits,
             "shown_terms": _SHOWN_TERMS,
             "noun": words.noun,

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 
 _MARK = "block-"
 _BOTTOM_MARGIN = 0.95 * 96  # in CSS pixels, as page.html.j2 sets it
-_TOLERATED_GAP = 0.3  # of the page's height
+_TOLERATED_GAP = 0.27  # of the page's height
 _MOST_MOVES = 4
 
 

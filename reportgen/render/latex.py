@@ -10,7 +10,7 @@ from reportgen.present.formula import formula_of, latex_number
 from reportgen.present.tabular import Field, Tabular
 from reportgen.render.escape import one_line
 
-_LINE_WIDTH = 54  # characters in one column of a two-column paper
+_LINE_WIDTH = 48  # characters in one column of a two-column paper
 _WRAPPED_FROM = 24
 _NUMBER = re.compile(f"[−+]?[0-9][0-9,.]*(%|{TIMES_TEN}[{SUPERSCRIPTS}]+)?")
 _COMMANDS = {

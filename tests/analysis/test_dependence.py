@@ -128,7 +128,7 @@ def test_grid_values_outside_an_equations_domain_are_left_out():
     frame = pd.DataFrame({"a": [2.0, 3, 4, 5, 6], "b": [1.0, 0, 3, 2, 1]})
     explorer = explore(Equation.parse("log(a - b)"), frame)
     curve, marks = explorer.one_way("a")
-    assert (curve.grid, explorer.undefined("a")) == ((4, 5, 6), (2, 3))
+    assert (curve.grid, curve.undefined) == ((4, 5, 6), (2, 3))
     curves = np.log(np.subtract.outer(curve.grid, frame.b.to_numpy())).T
     np.testing.assert_allclose(curve.centered_std, (curves - curves[:, :1]).std(axis=0), atol=1e-12)
     np.testing.assert_allclose(marks.curves, curves)

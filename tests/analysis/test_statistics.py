@@ -1,8 +1,10 @@
 from dataclasses import asdict
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
+import statsmodels.formula.api as smf
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -240,3 +242,22 @@ def test_noise_climbs_the_ladder_as_fast_as_its_shuffles(trial, analyse):
     ladder = analyse(noise, "soil", identities=IDENTITIES).label_grid.ladder
     assert ladder[0].shuffled_r2 == pytest.approx(ladder[0].r2)
     assert [rung.shuffled_r2 for rung in ladder] == pytest.approx([rung.r2 for rung in ladder], abs=0.15)
+
+
+def test_crossed_factors_lose_their_empty_and_implied_cells(trial, analyse):
+    data = trial.with_columns(rich=(pl.col("soil") > 5).cast(str) + "!").filter(
+        (pl.col("kind") != "k1") | (pl.col("soil") > 5)
+    )
+    cell_means = data.select(pl.col("y").mean().over("kind", "rich"))["y"]
+    results = analyse(data, ["kind:rich"])
+    assert len(results.terms) == 10 and results.fit[0].r2 == pytest.approx(
+        metrics.r2_score(data["y"], cell_means)
+    )
+
+
+def test_a_statsmodels_formula_is_its_equation_with_the_link_of_its_response(trial, analyse):
+    frame = pd.DataFrame(trial.with_columns(pl.col("y").exp()).to_dict(as_series=False))
+    fitted = smf.ols("np.log(y) ~ np.log(soil) + C(kind)", frame).fit()
+    results = analyse(frame, fitted)
+    assert (results.model.method, results.model.link) == ("equation", "log")
+    assert results.fit[0].r2 == pytest.approx(metrics.r2_score(frame["y"], np.exp(fitted.fittedvalues)))

@@ -7,6 +7,7 @@ import pytest
 import statsmodels.formula.api as smf
 from sklearn.tree import DecisionTreeRegressor
 
+from reportgen import build
 from reportgen.errors import InputError
 from reportgen.inputs.loading import load_subject
 from reportgen.pipeline.starter import write_study
@@ -86,3 +87,16 @@ def test_it_never_overwrites(trial, tmp_path):
     with pytest.raises(InputError, match="exists already"):
         write_study(tmp_path / "trial.csv", TARGET, tmp_path / "m.txt", None, trust=False)
     assert (tmp_path / "study.toml").read_text() == "mine"
+
+
+def test_an_r_export_with_a_text_outcome_and_na_levels_builds_unedited(tmp_path):
+    random = np.random.default_rng(0)
+    x, home = random.normal(size=200), random.choice(["own", "rent", "NA"], 200, p=[0.5, 0.45, 0.05])
+    status = np.where(random.logistic(size=200) < 2 * x + (home == "rent"), "bad", "good")
+    (tmp_path / "d.csv").write_text("x,home,status\n" + "".join(map("{},{},{}\n".format, x, home, status)))
+    (tmp_path / "m.csv").write_text("term,estimate\n(Intercept),0\nx,2\nhomerent,1\n")
+    study = write_study(tmp_path / "d.csv", "status", tmp_path / "m.csv", tmp_path / "s.toml", trust=False)
+    study.write_text(study.read_text() + "[output]\nformats = []\nfigure_formats = []\n")
+    results = build(study).results
+    assert (results.model.link, results.model.class_label) == ("logit", "bad")
+    assert results.data.rows_used == sum(home != "NA")

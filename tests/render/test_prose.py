@@ -124,3 +124,21 @@ def test_terms_that_cancel_get_the_digits_to_be_evaluated_by_hand(trial, prose):
     weights = re.search(r"& (\S+) ([-+] \S+)\\,\S+ ([-+] \S+)\\,", prose(data, ["year", "year^2"])).groups()
     by_hand = np.polyval([float(re.sub("[{,} ]", "", weight)) for weight in weights[::-1]], data["year"])
     assert by_hand.mean() == pytest.approx(data["y"].mean(), abs=0.05)
+
+
+def test_a_rare_level_is_not_left_to_its_effect(trial, prose):
+    text = prose(trial, 'soil + 9*[site == "s1"]')
+    assert "The effect understates *\\[site = s1\\]*" in text and "| Range |" in text
+
+
+def test_rows_lost_to_a_compared_model_are_blamed_on_it(trial, prose):
+    gappy = trial.with_columns(dose=pl.when(pl.int_range(72) > 2).then("dose"))
+    assert "could use three of these, but a compared model cannot" in prose(
+        gappy, "soil", compare={"Other": "dose"}
+    )
+
+
+def test_one_outlier_does_not_take_the_axis(prose):
+    a = np.r_[np.linspace(-1, 1, 99), 80]
+    text = prose({"a": a, "b": np.cos(a), "y": a}, "a*b", dependence={"features": ["a", ["a", "b"]]})
+    assert "The data run further, from −1 to 80." in text and "leave out far outlying values" in text
