@@ -1,7 +1,6 @@
 """Whole reports, timed as whole processes beside a plain script and beside effector."""
 
 import json
-import os
 import shutil
 import statistics
 import subprocess
@@ -18,8 +17,15 @@ HERE = Path(__file__).resolve().parent
 SAMPLE = HERE.parent / "sample_inputs" / "benchmark" / "classifiers.toml"
 REPORTGEN = [sys.executable, "-m", "reportgen"]
 
+# A process started from this one would inherit its peak memory, so a small one stands between.
+STOPWATCH = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 FOREST = """
-import joblib, numpy as np, pandas as pd, skops.io
+import joblib, numpy as np, pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 random = np.random.default_rng(0)
 X = pd.DataFrame(random.normal(size=(20_000, 10)), columns=[f"x{i}" for i in range(10)])
@@ -28,7 +34,8 @@ joblib.dump(RandomForestRegressor(100, max_depth=10, n_jobs=-1, random_state=0).
 X.assign(y=y).to_csv("forest.csv", index=False)
 """
 EFFECTOR = """
-import effector, joblib, pandas as pd
+import warnings, effector, joblib, pandas as pd
+warnings.simplefilter("ignore")
 table, forest = pd.read_csv("forest.csv"), joblib.load("forest.joblib")
 names = list(table.columns[:-1])
 predict = lambda rows: forest.predict(pd.DataFrame(rows, columns=names))
@@ -39,13 +46,9 @@ effector.explain(X, predict, y=y, schema={"feature_names": names}).to_html("effe
 
 def run(*command, cwd=None):
     """Seconds, and the peak memory in MB of the largest process."""
-    started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"Failed: {command}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    launcher = [sys.executable, "-c", STOPWATCH, *map(str, command)]
+    seconds, kilobytes = map(float, subprocess.check_output(launcher, cwd=cwd).split())
+    return seconds, kilobytes / 1024
 
 
 def build(*studies):
@@ -84,7 +87,7 @@ def small_study(study, baseline, repeats):
     rounds = [[run(*baseline)[0], *(work()[0] for work in works.values())] for _ in range(repeats)]
     plain, *ours = map(statistics.median, zip(*rounds, strict=True))
     for (work, target), seconds in zip(works, ours, strict=True):
-        row(f"{work}, against the plain script", seconds, plain, target)
+        row(work, seconds, plain, target)
     return ours[0]
 
 
@@ -101,7 +104,7 @@ def million_rows(study, small):
     (folder / "million.toml").write_text(text.replace(data["path"], "million.parquet"))
     seconds, memory = build(folder / "million.toml")
     row(
-        f"1,000,000 rows from Parquet ({memory:,.0f} MB), against the study",
+        f"1,000,000 rows from Parquet, in {memory:,.0f} MB, against the small study",
         seconds,
         small,
         "5, and 1,500 MB",
