@@ -107,9 +107,10 @@ def fit_trees(rows: int, trees: int) -> dict[str, Any]:
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The best of up to five runs, as many as fit in a second."""
+    """The best of up to five runs, as many as fit in two seconds."""
     times: list[float] = []
-    while len(times) < 5 and sum(times) < 1:
+    while len(times) < 5 and sum(times) < 2:
+        result = None  # so that the next run can have its memory
         start = time.perf_counter()
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             result = work()

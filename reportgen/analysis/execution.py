@@ -77,13 +77,14 @@ class Execution:
         with _one_blas_thread():
             done, began, cpu_began = 0, time.perf_counter(), time.process_time()
             while self.workers > 1 and done < len(batches):
-                trial = batches[done : 2 * done + threads]
-                yield from self._in_threads(work, model, trial, threads)
+                # The first batch runs alone, since joblib's threads take a hundredth of a second to report.
+                trial = batches[done : 2 * done + threads] if done else batches[:1]
+                yield from self._in_threads(work, model, trial, min(threads, len(trial)))
                 done, elapsed = done + len(trial), time.perf_counter() - began
                 busy_cores = (time.process_time() - cpu_began) / elapsed
                 if elapsed / done * (len(batches) - done) < WORTH_PROCESSES_SECONDS * min(threads, 2):
                     break
-                if elapsed > TRIAL_SECONDS:
+                if elapsed > TRIAL_SECONDS and (done > 1 or threads == 1):
                     if busy_cores < BUSY_SHARE * self.workers:
                         done += yield from in_processes(
                             work, model, batches[done:], self.workers, self.pre_dispatch

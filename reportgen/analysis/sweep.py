@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.analysis.execution import Execution
 from reportgen.models.protocol import Model
+from reportgen.models.surfaces import Surface, surfaces
 from reportgen.table import Floats, Table
 
 Points = Mapping[str, Floats]  # columns that are set together, with one value each per point
@@ -53,6 +54,7 @@ class Batch:
     table: Table
     settings: dict[int, Points]  # by their place in the sweep
     request: Request
+    into: dict[int, Floats]  # where to write whole individual curves, shaped (points, rows), if in place
 
 
 def sweep(
@@ -61,13 +63,25 @@ def sweep(
     """One summary per setting. Batches are cut and merged alike for any number of workers."""
     if prepare := getattr(model, "prepare", None):
         prepare(len(table), len(settings))
+    kept: dict[int, Floats] = {}
+    if _method(model) == "equation" and request.individual >= len(table) and not execution.scheduler:
+        # An equation's curves cost less to compute than to copy, so its threads write them in place.
+        kept = {
+            place: np.empty((_count(points), len(table))).T[np.newaxis]
+            for place, points in enumerate(settings)
+        }
+    copied = 0 if kept else request.individual
     batches = [
-        Batch(table.take(rows), group, replace(request, individual=max(0, request.individual - rows.start)))
+        Batch(
+            table.take(rows),
+            group,
+            replace(request, individual=max(0, copied - rows.start)),
+            {place: kept[place][0, rows].T for place in group if kept},
+        )
         for group in _groups(model, settings)
-        for rows in _row_ranges(model, len(table), sum(map(_count, group.values())), request, execution)
+        for rows in _row_ranges(model, len(table), [*map(_count, group.values())], request, execution)
     ]
     totals: dict[int, Summary] = {}
-    kept: dict[int, Floats] = {}
     with np.errstate(invalid="ignore", over="ignore"):
         for summaries in execution.run(_summarise_batch, model, batches):
             for place, part in summaries.items():
@@ -83,7 +97,7 @@ def sweep(
 
 def predict(model: Model, table: Table, execution: Execution) -> Floats:
     """The model's outputs, in batches; NaN where an equation has no finite value."""
-    ranges = _row_ranges(model, len(table), 4, Request(), execution)
+    ranges = _row_ranges(model, len(table), [4], Request(), execution)
     return np.hstack(list(execution.run(_predict_batch, model, [table.take(rows) for rows in ranges])))
 
 
@@ -96,8 +110,8 @@ def _method(model: Model) -> str:
 
 
 def _groups(model: Model, settings: Sequence[Points]) -> list[dict[int, Points]]:
-    """One walk down the trees serves many settings, as long as no two share a column."""
-    size = _SETTINGS_PER_WALK if _method(model) == "trees" else 1
+    """One walk down the trees, or over the terms, serves many settings, as long as no two share a column."""
+    size = 1 if _method(model) == "prediction" else _SETTINGS_PER_WALK
     groups: list[dict[int, Points]] = []
     for place, points in enumerate(settings):
         last = groups[-1] if groups else {}
@@ -108,10 +122,17 @@ def _groups(model: Model, settings: Sequence[Points]) -> list[dict[int, Points]]
     return groups
 
 
-def _row_ranges(model: Any, rows: int, points: int, request: Request, execution: Execution) -> list[slice]:
+def _row_ranges(
+    model: Any, rows: int, counts: list[int], request: Request, execution: Execution
+) -> list[slice]:
     size = execution.batch_size
     if size == "auto":
+        points = sum(counts) if _method(model) == "trees" else max(counts)  # that are held at one time
         size = max(1, _BATCH_OUTPUTS[_method(model)] // points)
+        if _method(model) == "prediction" and model.feeder.form == "numpy":
+            size = max(1, size // 2)  # a call costs less, so the processor's cache matters more
+        if _method(model) == "equation":
+            size = min(size, max(1, _BATCH_OUTPUTS["trees"] // max(1, len(model.terms))))
         if _method(model) == "trees":
             size = max(1, size // len(model.classes or [None]))
             size = model.batch_rows if _wants_only_sums(model, request) else min(size, model.batch_rows)
@@ -127,13 +148,23 @@ def _wants_only_sums(model: Any, request: Request) -> bool:
 def _summarise_batch(model: Any, batch: Batch) -> dict[int, Summary]:
     table, request, settings = batch.table, batch.request, list(batch.settings.values())
     output = request.output or slice(None)
-    if _method(model) != "trees":
+    if _method(model) == "equation":
+        found = zip(batch.settings, surfaces(model, table, settings), strict=True)
+        summaries = [_summarise_surface(model, surface, request, batch.into.get(at)) for at, surface in found]
+    elif _method(model) == "prediction":
         summaries = [_summarise(model.curves(table, points)[output], request) for points in settings]
     elif _wants_only_sums(model, request):
         summaries = [Summary(len(table), mean[output]) for mean in model.mean_curves(table, settings)]
     else:
         summaries = [_summarise(curves[output], request) for curves in model.many_curves(table, settings)]
     return dict(zip(batch.settings, summaries, strict=True))
+
+
+def _summarise_surface(equation: Any, surface: Surface, request: Request, into: Floats | None) -> Summary:
+    if into is None and _wants_only_sums(equation, request):
+        return Summary(len(surface.crossed), surface.mean()[np.newaxis])
+    values = surface.values(into)
+    return _summarise(equation.finish(values, out=values).T[np.newaxis], request)
 
 
 def _summarise(curves: Floats, request: Request) -> Summary:
@@ -154,10 +185,5 @@ def _predict_batch(model: Any, table: Table) -> Floats:
     if _method(model) != "equation":
         return model.outputs(table)
     # `outputs` would blame the user's table for a value that is ours.
-    with np.errstate(all="ignore"):
-        parts = (
-            weight * term.expression.evaluate(table)
-            for term, weight in zip(model.terms, model.weights, strict=True)
-        )
-        values = model.finish(sum(parts, np.full(len(table), model.intercept)))
+    values = model.finish(model.sums(table))
     return np.where(np.isfinite(values), values, np.nan)[np.newaxis]

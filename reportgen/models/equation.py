@@ -12,10 +12,11 @@ import numpy as np
 
 from reportgen import limits
 from reportgen.errors import InputError
-from reportgen.models.expression import Expression, Variable, product
+from reportgen.models.expression import Expression, Variable
 from reportgen.models.levels import Factor
 from reportgen.models.parser import parse_expression
-from reportgen.models.terms import Term, factorize, split_terms, with_unique_names
+from reportgen.models.surfaces import surfaces
+from reportgen.models.terms import Term, split_terms, with_unique_names
 from reportgen.table import Floats, Source, Table
 
 __all__ = ["Equation", "Link", "Term", "parse_expression"]
@@ -79,6 +80,11 @@ class Equation:
         return None
 
     @property
+    def is_additive(self) -> bool:
+        """Whether an output is the plain sum, so that a mean needs no individual curve."""
+        return self.link == "identity" and self.bounds is None
+
+    @property
     def column_kinds(self) -> dict[str, Literal["number", "label", "auto"]]:
         leaves = (leaf for term in self.terms for leaf in term.expression.leaves())
         numbers = {leaf.column for leaf in leaves if isinstance(leaf, Variable)}
@@ -101,10 +107,18 @@ class Equation:
 
     def outputs(self, table: Table) -> Floats:
         self._check_levels(table)
-        total = self._total(table, list(zip(self.terms, self.weights, strict=True)))
+        total = self.sums(table)
         if not (finite := np.isfinite(total)).all():
             self.term_values(table.take(~finite))  # raises unless a missing value is the cause
         return self.finish(total)[np.newaxis]
+
+    def sums(self, table: Table) -> Floats:
+        """The intercept plus the weighted terms, unchecked."""
+        total = np.full(len(table), self.intercept)
+        with np.errstate(all="ignore"):
+            for term, weight in zip(self.terms, self.weights, strict=True):
+                total += weight * term.expression.evaluate(table)
+        return total
 
     def term_values(self, table: Table) -> Floats:
         """Shaped (rows, terms). A term may be NaN only where one of its features is missing."""
@@ -115,56 +129,23 @@ class Equation:
             _check_finite(term, values[:, position], table)
         return values
 
-    def finish(self, linear_predictor: Floats) -> Floats:
-        """From the scale of the terms to that of the target."""
+    def finish(self, linear_predictor: Floats, out: Floats | None = None) -> Floats:
+        """From the scale of the terms to that of the target. `out` may be the input itself."""
         values = linear_predictor
         with np.errstate(over="ignore"):
-            if self.link != "identity":
-                values = np.exp(values) if self.link == "log" else 1 / (1 + np.exp(-values))
-        return values if self.bounds is None else np.clip(values, *self.bounds)
+            if self.link == "log":
+                values = np.exp(values, out=out)
+            elif self.link == "logit":
+                values = np.reciprocal(1 + np.exp(-values), out=out)
+        return values if self.bounds is None else np.clip(values, *self.bounds, out=out)
 
     def curves(self, table: Table, points: Mapping[str, Floats]) -> Floats:
-        """Most terms are a function of the row times one of the point: one matrix product sums those."""
-        grid = table.with_values({name: np.asarray(values, dtype=float) for name, values in points.items()})
-        n_points = len(next(iter(points.values())))
-        fixed, tangled, by_row, by_point = [], [], [], []
-        for term, weight in zip(self.terms, self.weights, strict=True):
-            if points.keys().isdisjoint(term.features):
-                fixed.append((term, weight))
-            elif parts := _separate(term.expression, points.keys()):
-                by_row.append(parts[1].evaluate(table))
-                by_point.append(weight * parts[0] * parts[2].evaluate(grid))
-            else:
-                tangled.append((term, weight))
-        with np.errstate(all="ignore"):
-            rows = np.array([self._total(table, fixed), *by_row])
-            total = rows.T @ np.array([np.ones(n_points), *by_point])
-            for term, weight in tangled:
-                crossed = grid.with_values({name: grid[name].values[:, np.newaxis] for name in points})
-                total += weight * term.expression.evaluate(crossed).T
-        return self.finish(total)[np.newaxis]
-
-    def _total(self, table: Table, weighted: list[tuple[Term, float]]) -> Floats:
-        total = np.full(len(table), self.intercept)
-        with np.errstate(all="ignore"):
-            for term, weight in weighted:
-                total += weight * term.expression.evaluate(table)
-        return total
+        return self.finish(next(surfaces(self, table, [points])).values()).T[np.newaxis]
 
     def _check_levels(self, table: Table) -> None:
         for factor in self.factors:
             if factor.column in self.features:
                 factor.check(table)
-
-
-def _separate(expression: Expression, varied: Collection[str]) -> tuple[float, Expression, Expression] | None:
-    """A constant, a part without the varied columns and a part with only those, if it is their product."""
-    scale, *sides = factorize(expression)
-    if any(len({name in varied for name in part.features}) > 1 for side in sides for part in side):
-        return None
-    by_row = (tuple(part for part in side if part.features[0] not in varied) for side in sides)
-    by_point = (tuple(part for part in side if part.features[0] in varied) for side in sides)
-    return scale, product(*by_row), product(*by_point)
 
 
 def _check_finite(term: Term, values: Floats, table: Table) -> None:

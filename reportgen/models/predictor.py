@@ -21,6 +21,7 @@ from reportgen.table import Floats, Table
 _CALL_ROWS = 2**14
 _CALL_CELLS = 2**21
 _OWN_THREADS_ARE_SAFE = ("sklearn", "xgboost", "lightgbm")
+_TAKE_ANY_FRAME_AS_AN_ARRAY = ("sklearn.neural_network", "sklearn.svm")
 
 Call = Callable[[Any], Any]
 Classes = tuple[Any, ...] | None
@@ -39,7 +40,7 @@ class Predictor:
 
     @classmethod
     def of(cls, estimator: Any, table: Table) -> "Predictor":
-        sklearn = sys.modules.get("sklearn")
+        sklearn, estimator = sys.modules.get("sklearn"), _without_names(estimator, table)
         call, classes = _how_to_call(estimator)
         searches_a_tree = (
             libraries.library_of(getattr(libraries.steps_of(estimator)[-1], "_tree", None)) == "sklearn"
@@ -121,6 +122,23 @@ class Predictor:
                 f"{place}{circumstance}: the model ({self.name}) returned a value that is not finite."
             )
         return values
+
+
+def _without_names(estimator: Any, table: Table) -> Any:
+    """A copy that takes arrays, if it would only make one of a frame. Checking a frame holds the GIL."""
+    is_plain = libraries.library_of(estimator) == "sklearn" and "feature_names_in_" in vars(estimator)
+    if (
+        not is_plain
+        or list(estimator.feature_names_in_) != list(table.columns)
+        or not type(estimator).__module__.startswith(_TAKE_ANY_FRAME_AS_AN_ARRAY)
+        or any(
+            column.levels is not None or str(column.dtype) != "float64" for column in table.columns.values()
+        )
+    ):
+        return estimator
+    nameless = copy.copy(estimator)
+    del nameless.feature_names_in_
+    return nameless
 
 
 class _CopyPerThread:

@@ -202,7 +202,7 @@ def test_a_proportions_interval_holds_the_plain_one():
 
 
 def test_a_classifier_is_scored_as_scikit_learn_scores_it(trial, analyse):
-    frame = trial.with_columns(y=pl.col("y").qcut(3, labels=["low", "mid", "top"]).cast(str))
+    frame = trial.with_columns(y=np.array(["low", "mid", "top"])[trial["y"].arg_sort().arg_sort() // 24])
     features = frame.select("soil", "size", "dose")
     forest = RandomForestClassifier(5, max_depth=2, random_state=0).fit(features, frame["y"])
     results = analyse(frame, forest, class_label="mid", test=frame.head(30))

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ import statsmodels.formula.api as smf
 from sklearn import linear_model
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
+from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
@@ -147,3 +150,12 @@ def test_a_broken_model_is_bad_input(model, message):
 def test_a_value_that_is_not_finite_only_on_the_grid_names_the_feature():
     with pytest.raises(InputError, match="with 'a' set to a grid value"):
         partial_dependence(lambda rows: 1 / (rows.a - rows.b), {"a": [1.0, 2.0], "b": [2.0, 3.0]}, ["a"])
+
+
+def test_a_network_fitted_on_a_frame_keeps_its_names_and_gives_the_same_curve():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["a", "b"])
+    network = MLPRegressor(hidden_layer_sizes=3, solver="lbfgs", tol=1, random_state=0).fit(frame, frame["a"])
+    with warnings.catch_warnings(action="error"):
+        curve = partial_dependence(network, frame[["b", "a"]], ["a"], grid_points=3)["a"]
+        expected = [network.predict(frame.assign(a=value)).mean() for value in curve.grid]
+    np.testing.assert_allclose(curve.mean[0], expected)

@@ -18,10 +18,8 @@ _LINKS: dict[str, Link] = {
     "reg:gamma": "exp",
     "reg:tweedie": "exp",
 }
-_KEYS = (
-    *("left_children", "right_children", "split_indices", "split_conditions", "default_left"),
-    *("categories", "categories_nodes", "categories_segments", "categories_sizes"),
-)
+_KEYS = ("left_children", "right_children", "split_indices", "split_conditions", "default_left")
+_CATEGORY_KEYS = ("categories", "categories_nodes", "categories_segments", "categories_sizes")
 _DTYPES = {b"d": ">f4", b"D": ">f8", b"i": "i1", b"U": "u1", b"I": ">i2", b"l": ">i4", b"L": ">i8"}
 
 
@@ -40,7 +38,9 @@ def read(estimator: Any) -> Ensemble:
     per_output = int(learner["gradient_booster"]["gbtree_model_param"]["num_parallel_tree"])
     rounds = int(booster.attr("best_iteration") or booster.num_boosted_rounds() - 1) + 1
     document = bytes(booster.save_raw("ubj"))
-    arrays = {key: _arrays(document, key) for key in _KEYS}
+    arrays = {
+        key: _arrays(document, key) for key in _KEYS + _CATEGORY_KEYS * ("c" in (booster.feature_types or ()))
+    }
     trees = [
         _tree({key: next(each) for key, each in arrays.items()}, place // per_output % outputs)
         for place in range(rounds * outputs * per_output)
@@ -63,7 +63,7 @@ def _arrays(document: bytes, key: str) -> Iterator[np.ndarray]:
 def _tree(stored: dict[str, np.ndarray], output: int) -> Tree:
     conditions = stored["split_conditions"].astype(float)  # a leaf's is its value
     members = {}
-    for place, node in enumerate(stored["categories_nodes"].tolist()):
+    for place, node in enumerate(map(int, stored.get("categories_nodes", ()))):
         going_right = stored["categories"][stored["categories_segments"][place] :][
             : stored["categories_sizes"][place]
         ]
