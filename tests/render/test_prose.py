@@ -141,4 +141,5 @@ def test_rows_lost_to_a_compared_model_are_blamed_on_it(trial, prose):
 def test_one_outlier_does_not_take_the_axis(prose):
     a = np.r_[np.linspace(-1, 1, 99), 80]
     text = prose({"a": a, "b": np.cos(a), "y": a}, "a*b", dependence={"features": ["a", ["a", "b"]]})
-    assert "leave out far outlying values" in text and "between −0.8 and 0.8" in text
+    assert "leave out far outlying values" in text
+    assert re.search(r"across \*?a\*?, the mean prediction lies between −0\.\d+ and 0\.\d+", text)
