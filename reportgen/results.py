@@ -244,6 +244,12 @@ class Results:
     claims: tuple[ClaimResult, ...]
     unused_features: tuple[str, ...] = ()  # chosen for a plot, but not read by the model
 
+    @property
+    def names(self) -> set[str]:
+        """Those of the columns and groups that it speaks of."""
+        columns = [row.feature for row in self.features] + [row.column for row in self.identities]
+        return {self.data.target, *columns, *(share.group for share in self.shares)}
+
     def with_claim_texts(self, texts: Iterable[str]) -> "Results":
         claims = zip(self.claims, texts, strict=True)
         return replace(self, claims=tuple(replace(result, claim=text) for result, text in claims))

@@ -137,7 +137,7 @@ def _summarise_model(subject: Subject, parts: Attribution, curve_rows: int, grou
     main = subject.main
     unclipped = parts.outputs[main.output]
     return ModelSummary(
-        method=getattr(main.model, "method", "equation"),
+        method=main.model.method,
         estimator=main.estimator,
         intercept=float(parts.whole.intercept),
         clip=subject.clip,

@@ -48,7 +48,7 @@ class Explorer:
     ) -> None:
         self._model, self._table, self._execution = model, table, execution
         self._output, self._grid_points = slice(output, output + 1), grid_points
-        self._method = getattr(model, "method", "equation")
+        self._method = model.method
         self._sample = table.take(slice(SAMPLED_ROWS)) if self._method == "prediction" else table
         self._profiles: dict[str, _Profile] = {}
         self._undefined: dict[str, Floats] = {}

@@ -53,7 +53,7 @@ class Execution:
             from reportgen.analysis.remote import on_cluster
 
             outcomes = on_cluster(work, model, batches, self.scheduler, self.pre_dispatch)
-        elif getattr(model, "method", None) == "prediction":
+        elif model.method == "prediction":
             outcomes = self._predict(work, model, batches)
         else:
             outcomes = self._compute(work, model, batches)

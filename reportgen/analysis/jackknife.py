@@ -3,9 +3,10 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
+from scipy.special import stdtrit
 
 from reportgen.analysis.stats import shuffled
 from reportgen.results import Interval, Lead
@@ -64,7 +65,7 @@ class Estimate:
         values = self.without_each
         if values is None or len(values) < 2 or not np.isfinite(values).all():
             return None
-        half = t_quantile(len(values) - 1) * math.sqrt((len(values) - 1) * values.var())
+        half = float(stdtrit(len(values) - 1, 0.975)) * math.sqrt((len(values) - 1) * values.var())
         centres = [self.value]
         # The folds vary around least squares. Given weights far from it are not vouched for by the data.
         if self.refitted is not None and abs(self.refitted - self.value) > half:
@@ -91,18 +92,3 @@ def lead_of(estimates: list[Estimate]) -> Lead | None:
         return None
     first, second = sorted(estimates, key=lambda estimate: -estimate.value)[:2]
     return Lead(first.value - second.value, (first - second).interval())
-
-
-@cache
-def t_quantile(freedom: int) -> float:
-    """Student's 97.5th percentile. Importing SciPy for it would add a tenth to a small report's time."""
-    # With t = sqrt(freedom) * tan(angle), the density of the angle is proportional to cos^(freedom - 1).
-    nodes, weights = np.polynomial.legendre.leggauss(40)
-
-    def mass(angle: float) -> float:
-        return float(angle * np.sum(weights * np.cos(angle * (nodes + 1) / 2) ** (freedom - 1)) / 2)
-
-    wanted, angle = 0.95 * mass(math.pi / 2), 0.0
-    for _ in range(20):
-        angle += (wanted - mass(angle)) / math.cos(angle) ** (freedom - 1)
-    return math.sqrt(freedom) * math.tan(angle)

@@ -64,7 +64,7 @@ def sweep(
     if prepare := getattr(model, "prepare", None):
         prepare(len(table), len(settings))
     kept: dict[int, Floats] = {}
-    if _method(model) == "equation" and request.individual >= len(table) and not execution.scheduler:
+    if model.method == "equation" and request.individual >= len(table) and not execution.scheduler:
         # An equation's curves cost less to compute than to copy, so its threads write them in place.
         kept = {
             place: np.empty((_count(points), len(table))).T[np.newaxis]
@@ -105,13 +105,9 @@ def _count(points: Points) -> int:
     return len(next(iter(points.values())))
 
 
-def _method(model: Model) -> str:
-    return getattr(model, "method", "equation")
-
-
 def _groups(model: Model, settings: Sequence[Points]) -> list[dict[int, Points]]:
     """One walk down the trees, or over the terms, serves many settings, as long as no two share a column."""
-    size = 1 if _method(model) == "prediction" else _SETTINGS_PER_WALK
+    size = 1 if model.method == "prediction" else _SETTINGS_PER_WALK
     groups: list[dict[int, Points]] = []
     for place, points in enumerate(settings):
         last = groups[-1] if groups else {}
@@ -127,13 +123,13 @@ def _row_ranges(
 ) -> list[slice]:
     size = execution.batch_size
     if size == "auto":
-        points = sum(counts) if _method(model) == "trees" else max(counts)  # that are held at one time
-        size = max(1, _BATCH_OUTPUTS[_method(model)] // points)
-        if _method(model) == "prediction" and model.feeder.form == "numpy":
+        points = sum(counts) if model.method == "trees" else max(counts)  # that are held at one time
+        size = max(1, _BATCH_OUTPUTS[model.method] // points)
+        if model.method == "prediction" and model.feeder.form == "numpy":
             size = max(1, size // 2)  # a call costs less, so the processor's cache matters more
-        if _method(model) == "equation":
+        if model.method == "equation":
             size = min(size, max(1, _BATCH_OUTPUTS["trees"] // max(1, len(model.terms))))
-        if _method(model) == "trees":
+        if model.method == "trees":
             size = max(1, size // len(model.classes or [None]))
             size = model.batch_rows if _wants_only_sums(model, request) else min(size, model.batch_rows)
         count = -(-rows // size)
@@ -148,10 +144,10 @@ def _wants_only_sums(model: Any, request: Request) -> bool:
 def _summarise_batch(model: Any, batch: Batch) -> dict[int, Summary]:
     table, request, settings = batch.table, batch.request, list(batch.settings.values())
     output = request.output or slice(None)
-    if _method(model) == "equation":
+    if model.method == "equation":
         found = zip(batch.settings, surfaces(model, table, settings), strict=True)
         summaries = [_summarise_surface(model, surface, request, batch.into.get(at)) for at, surface in found]
-    elif _method(model) == "prediction":
+    elif model.method == "prediction":
         summaries = [_summarise(model.curves(table, points)[output], request) for points in settings]
     elif _wants_only_sums(model, request):
         summaries = [Summary(len(table), mean[output]) for mean in model.mean_curves(table, settings)]
@@ -182,7 +178,7 @@ def _summarise(curves: Floats, request: Request) -> Summary:
 
 
 def _predict_batch(model: Any, table: Table) -> Floats:
-    if _method(model) != "equation":
+    if model.method != "equation":
         return model.outputs(table)
     # `outputs` would blame the user's table for a value that is ours.
     values = model.finish(model.sums(table))

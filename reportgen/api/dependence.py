@@ -149,7 +149,7 @@ def _shaped(bound: Bound, grids: dict[str, Floats], summary: Summary, centered: 
         grid=shown[0] if len(shown) == 1 else tuple(shown),
         mean=shaped(np.where(defined, summary.mean, np.nan)),
         classes=bound.model.classes,
-        method=getattr(bound.model, "method", "equation"),
+        method=bound.model.method,
         rows=summary.rows,
         std=None if summary.squares is None else shaped(summary.std(centered=centered), center=False),
         individual=None if summary.individual is None else shaped(summary.individual),

@@ -15,6 +15,7 @@ from reportgen.models.vocabulary import BUILDERS, plain_name
 _LEFT_SIDE = re.compile(r"(?:\s|#[^\n]*+)*+(?P<target>(?:`[^`]*`|[^=<>!`\"'#\n])++)=(?!=)")
 _SYMPY_EQUALITY = re.compile(rf"\s*Eq\((?P<target>{NAME}), (?P<right>.*)\)\s*", re.DOTALL)
 _PRINTED_LINE = re.compile(rf"\s*[-+] ?{NUMBER} \* (?P<term>[^#]+)(?:#.*)?")
+_SHIFTED = re.compile(r" - |^-|-[\d.]+$|^[\d.]+ ?\w$")  # y - a, -y, y-5 and 2y, but not F1-score
 _LINKS: dict[str, Link] = {"log": "log", "ln": "log", "logit": "logit"}
 
 
@@ -29,20 +30,20 @@ def parse_equation(text: str, columns: Collection[str] = ()) -> Equation:
     return replace(
         equation,
         terms=_as_printed(equation.terms, text, columns),
-        link=_link_of(left["target"].strip()) if left else "identity",
+        link=_link_of(left["target"].strip(), columns) if left else "identity",
         constants=tuple(dict.fromkeys(parser.constants)),
     )
 
 
-def _link_of(target: str) -> Link:
+def _link_of(target: str, columns: Collection[str]) -> Link:
     """What the left side does to the target. Ignoring that would give predictions on another scale."""
     function = re.fullmatch(r"([\w.]+)\s*\((.*)\)", target)
     name = plain_name(function[1]) if function else ""
     inner = function[2] if function and name in _LINKS else re.sub(r"\(.*\)$", "", target)
-    is_computed = (
-        any(token.kind in ("+", "*", "/", "^", "²", "(") for token in tokenize(inner)) or " - " in inner
-    )
-    if is_computed or (name in BUILDERS and name not in _LINKS):
+    is_computed = any(
+        token.kind in ("+", "*", "/", "^", "²", "(") for token in tokenize(inner)
+    ) or _SHIFTED.search(inner)
+    if (is_computed and inner not in columns) or (name in BUILDERS and name not in _LINKS):
         raise InputError(
             f"The left side of the equation is {target[:80]!r}, but it can only be the target y, log(y) or "
             "logit(y). Solve the equation for the target, or put a name that holds signs between backticks."

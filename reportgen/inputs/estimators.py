@@ -43,7 +43,10 @@ def load_estimator(path: Path, *, trust: bool) -> Any:
         )
         raise InputError(f"{path.name} cannot be loaded: {error}. It needs {advice}.") from error
     except Exception as error:
-        raise InputError(f"{path.name} cannot be loaded as a model: {_cause(error)}") from error
+        raise InputError(
+            f"{path.name} cannot be loaded as a model: {_cause(error)}. If another version of its library "
+            "saved it, install that version or save the model again."
+        ) from error
 
 
 def import_object(spec: str, folder: Path, *, trust: bool) -> Any:

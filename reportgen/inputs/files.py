@@ -1,6 +1,9 @@
 """Reading a user's file, with a message for each way in which that fails."""
 
 from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
 
 from reportgen.errors import InputError, suggest
 
@@ -26,29 +29,18 @@ def check_file(path: Path, limit: int) -> None:
 
 def read_utf8(path: Path, encoding: str | None = None) -> bytes:
     """A text file's content as UTF-8, without a byte-order mark."""
+    # A table is not prose, so its text is given no say: scored as language, "°C" in UTF-8 reads as cp1252.
+    unscored: dict[str, Any] = {"threshold": 10.0, "steps": 1, "chunk_size": 1, "preemptive_behaviour": False}
     raw = path.read_bytes()
-    encoding = encoding or _encoding_of(raw)
     try:
-        text = raw.decode(encoding).removeprefix("\ufeff")
-    except LookupError:
-        raise InputError(
-            f"The encoding {encoding!r} is unknown. Use a name such as 'utf-8' or 'cp1251'."
-        ) from None
-    except UnicodeError:
-        text = "\0"
-    del raw
-    if "\0" in text:
-        raise InputError(
-            f"{path.name} is not text in {encoding.replace('_', '-')}. Save it as UTF-8 or, for a table, "
-            'name its encoding under [data], such as encoding = "cp1251".'
+        text = (
+            raw.decode(encoding) if encoding else from_bytes(raw, cp_isolation=_ENCODINGS, **unscored).best()
         )
-    return text.encode(errors="replace")
-
-
-def _encoding_of(raw: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # Of the encodings that can decode it, Unicode wins: the library's own ranking favours cp1252 for "−".
-    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10.0, preemptive_behaviour=False)
-    able = [name for match in matches for name in match.could_be_from_charset]
-    return min(able, key=_ENCODINGS.index, default="utf_8")
+    except (LookupError, ValueError) as error:
+        raise InputError(f"{path.name} cannot be read with the encoding {encoding!r}: {error}.") from None
+    if text is None or "\0" in str(text):
+        raise InputError(
+            f"{path.name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as UTF-8 or, "
+            'for a table, name its encoding under [data], such as encoding = "cp1251".'
+        )
+    return str(text).removeprefix("\ufeff").encode(errors="replace")

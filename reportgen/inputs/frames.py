@@ -35,7 +35,6 @@ class FrameSource(Named):
                 f"not this {type(frame).__name__}."
             )
         super().__init__(name, [str(key) for key in keys])
-        self.frame = frame
         self._rows = Table({}, np.arange(1, n_rows + 1), name, library=library)
 
     def read(self, kinds: Mapping[str, Kind]) -> Table:

@@ -30,6 +30,8 @@ def load_subject(study: Study, inputs: tuple[Input, ...], *, trust: bool) -> Sub
 
     classes = _classes(models[0], study, source)
     chosen = choose_class(study.model.class_label, classes) if classes else 0
+    if len(models[0].classes or ()) == 2 and chosen == 0:
+        models = [_for_the_other_outcome(model) for model in models]
     target = read_target(source, name, classes, chosen)
     rows, left_out = complete_rows([(name, target), *_needs(tables, needed)], source.name)
     left_out = tuple(replace(gap, for_comparison=gap.column not in (name, *needed[0])) for gap in left_out)
@@ -100,6 +102,13 @@ def _classes(model: Model, study: Study, source: Source) -> tuple[Any, ...] | No
     if classes is None and study.model.class_label is not None:
         raise InputError("model.class is set, but the model predicts a number and has no classes. Remove it.")
     return classes
+
+
+def _for_the_other_outcome(model: Model) -> Model:
+    """Beside a classifier, a logit equation gives the log-odds of the second class."""
+    if not (isinstance(model, Equation) and model.link == "logit"):
+        return model
+    return replace(model, intercept=-model.intercept, weights=tuple(-weight for weight in model.weights))
 
 
 def _output_of(model: Model, classes: tuple[Any, ...] | None, chosen: int) -> int:

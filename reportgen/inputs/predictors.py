@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.errors import InputError
 from reportgen.inputs import estimators
+from reportgen.inputs.binding import bind
 from reportgen.inputs.equations import read_equation
 from reportgen.inputs.headers import fold
 from reportgen.models.equation import Equation
@@ -71,12 +72,16 @@ def load_model(settings: ModelSource, study: Study, source: Source, *, trust: bo
         original = estimators.import_object(settings.object, study.folder, trust=trust)
     elif settings.path and estimators.is_estimator_file(study.folder / settings.path):
         original = estimators.load_estimator(study.folder / settings.path, trust=trust)
+    elif settings.features is not None:
+        raise InputError("`features` is a setting of estimators, and this model is an equation. Remove it.")
     else:
         loaded = read_equation(settings, study.folder, source)
         return LoadedModel(loaded.equation, loaded.equation.column_kinds, loaded.needs_weights, loaded.front)
 
     if isinstance(original, Equation):
-        return LoadedModel(replace(original, link=settings.link or original.link), original.column_kinds)
+        original.refuse_shadowed_constants(source)
+        equation = replace(bind(original, settings.variables, source), link=settings.link or original.link)
+        return LoadedModel(equation, equation.column_kinds)
     if unused := {"link", "complexity", "variables", "select"} & settings.model_fields_set:
         raise InputError(
             f"`{min(unused)}` is a setting of equations, and this model is an estimator. Remove it."

@@ -56,7 +56,7 @@ def data_records(records: Iterable[Record], width: int, where: str) -> Iterator[
         if not (first and len(row) > 1 and row[-1] != "") and not filled(row):
             continue
         is_alone = width > 1 and not any(map(cell_text, row[1:]))
-        if first.startswith("#") and (is_alone or len(row) < width):
+        if (first.startswith("#") and is_alone) or (first.startswith("# ") and len(row) < width):
             continue
         if len(row) > width and filled(row[width:]):
             raise InputError(

@@ -27,7 +27,12 @@ def read_terms(texts: Sequence[str], variables: Mapping[str, str], source: Sourc
     parsed = [Variable(text) if fold(text) in spelled else _parse(text, known) for text in texts]
     columns = resolve((name for term in parsed for name in term.features), variables, source)
     expressions = list(dict.fromkeys(term.rename(columns) for term in parsed if term.features))
-    forced = {columns[name.strip("` ")] for text in texts for name in _FORCED_FACTOR.findall(text)}
+    forced = {
+        columns[name.strip("` ")]
+        for text in texts
+        if fold(text) not in spelled
+        for name in _FORCED_FACTOR.findall(text)
+    }
     shapes = [_shape(expression) for expression in expressions]
     bare = [part.column for factors, _ in shapes for part in factors if isinstance(part, Variable)]
     levels = _levels(sorted(set(bare)), forced, source)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -27,6 +27,8 @@ Link = Literal["identity", "logit", "log"]
 @dataclass(frozen=True)
 class Equation:
     """`link(y) = intercept + sum(weight * term)`, with y clipped to `bounds`."""
+
+    method: ClassVar[Literal["equation"]] = "equation"
 
     intercept: float
     terms: tuple[Term, ...]
@@ -63,10 +65,6 @@ class Equation:
         return parse_equation(text, columns)
 
     @classmethod
-    def linear(cls, intercept: float, weights: Mapping[str, float]) -> "Equation":
-        return cls(intercept, tuple(Term(name, Variable(name)) for name in weights), tuple(weights.values()))
-
-    @classmethod
     def from_expression(cls, expression: Expression) -> "Equation":
         intercept, weights = split_terms(expression)
         return cls(intercept, tuple(map(Term.of, weights)), tuple(weights.values()))
@@ -92,12 +90,15 @@ class Equation:
 
     def table_from(self, source: Source) -> Table:
         """The columns that the equation needs."""
+        self.refuse_shadowed_constants(source)
+        return source.read(self.column_kinds)
+
+    def refuse_shadowed_constants(self, source: Source) -> None:
         if shadowed := [name for name in self.constants if name in source.headers]:
             raise InputError(
                 f"The equation took {shadowed[0]} for the constant, but {source.name} has a column of that "
                 f"name. Write `{shadowed[0]}` between backticks for the column, or the constant in digits."
             )
-        return source.read(self.column_kinds)
 
     def predict(self, data: Any) -> Floats:
         """One prediction per row of a frame or a dict of arrays; NaN where a feature is missing."""

@@ -89,12 +89,6 @@ class Expression:
 
         return Display(labels).write(self)
 
-    def latex(self, name: Callable[[str], str]) -> str:
-        """LaTeX maths, with `name` turning each column name and factor level into LaTeX."""
-        from reportgen.models.latex import Latex
-
-        return Latex(name).write(self)
-
 
 @dataclass(frozen=True)
 class Number(Expression):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -29,7 +29,7 @@ Classes = tuple[Any, ...] | None
 
 @dataclass(frozen=True)
 class Predictor:
-    method: ClassVar[str] = "prediction"
+    method: ClassVar[Literal["prediction"]] = "prediction"
 
     name: str
     feeder: Feeder

@@ -1,12 +1,16 @@
 """What the analyses need from a model."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from reportgen.table import Floats, Table
 
 
 class Model(Protocol):
+    @property
+    def method(self) -> Literal["equation", "trees", "prediction"]:
+        """Which kind it is. `analysis/sweep.py` takes each kind's own short cuts."""
+
     @property
     def features(self) -> tuple[str, ...]:
         """The columns that the model reads."""

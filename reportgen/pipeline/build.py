@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, ReportgenError
 from reportgen.pipeline.fingerprint import Fingerprint, file_hash, fingerprint_of, runs_own_code, versions
 from reportgen.pipeline.options import Options
 from reportgen.pipeline.report import Report, Summary
@@ -72,6 +72,7 @@ def _rebuild(
     """Returns the warnings that concern only this run."""
     from reportgen.render.typesetting import prepare
 
+    at_the_start = fingerprint
     # The typesetter loads its libraries while the analyses run, then sets the page while figures are drawn.
     with workers(int(options.jobs > 1)) as typesetter:
         prepared = typesetter.submit(prepare, study.output.formats)
@@ -84,6 +85,10 @@ def _rebuild(
                 fingerprint = replace(fingerprint, analysis=None, report=None)
         made = make_outputs(analysis, study, folder, typesetter, options)
         prepared.result()
+    if fingerprint_of(study) != at_the_start:
+        raise ReportgenError(
+            "An input changed while the report was being built, so nothing was written. Build again."
+        )
 
     files = made.files | {
         name: OutputFile(made.files[name].content, fingerprint.analysis) for name in (RESULTS, MARKS)
@@ -108,4 +113,6 @@ def _stored_analysis(folder: OutputFolder, study: Study, fingerprint: Fingerprin
     if not (key and (results := folder.read(RESULTS, key)) and (marks := folder.read(MARKS, key))):
         return None
     stored = load_analysis(results, marks)
+    if not study.labels.keys() <= stored.results.names:  # only the table can tell if another is misspelt
+        return None
     return replace(stored, results=stored.results.with_claim_texts(claim.text for claim in study.claims))

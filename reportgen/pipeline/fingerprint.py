@@ -49,8 +49,8 @@ def fingerprint_of(study: Study) -> Fingerprint:
     )
     if study.objects or any(model.object for model in models.values()):
         return Fingerprint(inputs, None, None)
-    # A file's ending says how to read it, and a label's key is checked against the table.
-    analysis = digest(program(), inputs, paths, sorted(study.labels))
+    # A file's ending says how to read it.
+    analysis = digest(program(), inputs, paths)
     own = [study.folder / study.template] if study.template else []
     own += sorted((study.folder / study.templates).glob("*")) if study.templates else []
     templates = [(path.name, file_hash(path)) for path in own]

@@ -21,6 +21,7 @@ from reportgen.render.templates import StudyFiles
 from reportgen.render.typesetting import typeset
 from reportgen.results import Analysis, Results
 from reportgen.study.schema import Study
+from reportgen.study.styles import Style
 
 _EMBEDDED: dict[str, FigureFormat] = {"html": "svg", "pdf": "pdf"}
 
@@ -70,7 +71,7 @@ def make_outputs(
     if "md" in output.formats:
         contents["report.md"] = to_markdown(document, lambda name: f"figures/{name}.{linked}").encode()
         contents |= document.images
-    changes = _changes_files(history, results, study, folder, options)
+    changes = _changes_files(history, results, style, sources, folder, options)
     page = typesetting.result()
     if page.screen:
         contents["report.html"] = with_figures(page.screen, figures_as("svg")).encode()
@@ -94,13 +95,17 @@ def _data_files(exhibits: Exhibits) -> dict[str, bytes]:
 
 
 def _changes_files(
-    history: History, results: Results, study: Study, folder: OutputFolder, options: Options
+    history: History,
+    results: Results,
+    style: Style,
+    sources: StudyFiles,
+    folder: OutputFolder,
+    options: Options,
 ) -> dict[str, OutputFile]:
     if not history.runs:
         return {}
     from reportgen.pipeline.changes_page import TREND, changes_document, trend_chart
 
-    style, sources = style_of(study.output), StudyFiles(study.folder, study.templates)
     number, previous = history.runs[-1]
     chart = trend_chart((*history.runs, (number + 1, results)))
     document = changes_document(compare(previous, results), number, chart, style, sources)

@@ -22,8 +22,8 @@ def without_outliers(grid: Numbers | tuple[str, ...]) -> slice:
     if len(grid) < 15 or isinstance(grid[0], str) or needs_log_axis(grid):
         return slice(None)
     values = np.array(grid)
-    inner = values[-2] - values[1]
-    return slice(int(values[1] - values[0] > inner), len(grid) - int(values[-1] - values[-2] > inner))
+    far = 1.5 * (values[-2] - values[1])
+    return slice(int(values[1] - values[0] > far), len(grid) - int(values[-1] - values[-2] > far))
 
 
 def curve_chart(

@@ -55,7 +55,7 @@ class Wording:
 
     @cached_property
     def rare_terms(self) -> list[str]:
-        """Those whose effect understates them, because they are active in a tenth of the rows or fewer."""
+        """Those whose effect understates them, because nine rows in ten or more share one value."""
         indicators = set(self.indicators)
         return [
             t.term

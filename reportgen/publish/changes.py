@@ -94,13 +94,15 @@ def compare(old: Results, new: Results) -> Changes:
 
 
 def worded_as(old: Results, new: Results) -> Results:
-    """The old results, with the new text of each claim that kept its place and subjects but was reworded."""
+    """The old results, with the new name of each renamed file and the new text of each reworded claim."""
     texts = [claim.claim for claim in old.claims]
     known = {claim.claim for claim in old.claims} & {claim.claim for claim in new.claims}
     for place, (before, after) in enumerate(zip(old.claims, new.claims, strict=False)):
         if before.subjects == after.subjects and known.isdisjoint((before.claim, after.claim)):
             texts[place] = after.claim
-    return old.with_claim_texts(texts)
+    same = {(source.role, source.sha256): source for source in new.inputs}
+    inputs = tuple(same.get((source.role, source.sha256), source) for source in old.inputs)
+    return replace(old.with_claim_texts(texts), inputs=inputs)
 
 
 def headline(results: Results) -> dict[str, float | None]:

@@ -53,27 +53,38 @@ def _statistics(results: Results) -> Iterator[tuple[str, str, Finding]]:
     data, model = results.data, results.model
     target = data.target if model.class_label is None else f"{data.target} = {model.class_label}"
     yield "target", target, Finding(_in_target_unit(data, "mean", "sd"))
-    yield "term", "intercept", Finding({"value": Number(model.intercept, 1)})
+    # Log-odds and logarithms have no unit, so their changes count as they are.
+    in_effect_unit = _in_target_unit if model.link == "identity" else _unitless
+    yield "term", "intercept", Finding({"value": in_effect_unit(model, "intercept")["intercept"]})
     for score in results.fit:
         scores = _unitless(score, "r2", "spearman", "mcc", "roc_auc", "brier")
         yield "fit", _predictor(score), Finding(scores | _in_target_unit(score, "mae", "rmse"))
     for term in results.terms:
-        effects = _in_target_unit(term, "effect", "beta")
-        yield "term", term.term, Finding(effects | {"weight": _weight(term)}, "weight")
+        effects = in_effect_unit(term, "effect", "beta")
+        yield (
+            "term",
+            term.term,
+            Finding(
+                effects | {"weight": _weight(term, 1 if model.link == "identity" else target_scale(results))},
+                "weight",
+            ),
+        )
     for group in results.shares:
         yield (
             "group",
             group.group,
-            Finding(_unitless(group, "share") | _in_target_unit(group, "effect_sum"), "share"),
+            Finding(_unitless(group, "share") | in_effect_unit(group, "effect_sum"), "share"),
         )
     for identity in results.identities:
         yield "identity", identity.column, Finding(_unitless(identity, "variance_explained", "adjusted"))
     for feature in results.features:
-        numbers = _in_target_unit(feature, "swing", "effect") | _unitless(feature, "direction", "marginal")
+        numbers = in_effect_unit(feature, "swing", "effect") | _unitless(feature, "direction", "marginal")
         yield "feature", feature.feature, Finding(numbers, "swing")
     for claim in results.claims:
-        # A claim on two subjects compares shares of variance; a claim on one is in the target's unit.
-        read = _unitless if len(claim.subjects) == 2 else _in_target_unit
+        # A claim on two subjects compares shares of variance; a contrast is in the target's unit.
+        read = (
+            _unitless if len(claim.subjects) == 2 else _in_target_unit if claim.n_labels else in_effect_unit
+        )
         yield "claim", claim.claim, Finding(read(claim, "statistic"), "statistic", claim.verdict)
 
 
@@ -92,9 +103,9 @@ def _predictor(score: Score) -> str:
     return own.get(score.role, f"{score.predictor}{' on test rows' * (score.role == 'compared test')}")
 
 
-def _weight(term: TermEffect) -> Number:
+def _weight(term: TermEffect, unit: float) -> Number:
     """A weight counts in proportion to the standard deviation of its term."""
-    return Number(term.weight, abs(term.beta / term.weight) if term.weight else 0)
+    return Number(term.weight, unit * abs(term.beta / term.weight) if term.weight else 0)
 
 
 def _unitless(record: object, *names: str) -> dict[str, Number]:

@@ -1,12 +1,11 @@
-"""`manifest.json`: what a report was made from, and which files in its folder are ours.
-
-It is checked by hand because a build with nothing to do has no time to import pydantic.
-"""
+"""`manifest.json`: what a report was made from, and which files in its folder are ours."""
 
 import json
 import re
 from dataclasses import asdict, dataclass
 from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from reportgen.errors import InputError
 
@@ -51,12 +50,10 @@ def load_manifest(content: bytes, where: str) -> Manifest | None:
         return None
     refuse_newer_format(fields, FORMAT_VERSION, where)
     try:
-        outputs = {name: Output(**output) for name, output in fields["outputs"].items()}
-        manifest = Manifest(**fields | {"outputs": outputs})
-    except (TypeError, KeyError, AttributeError):
+        manifest = TypeAdapter(Manifest).validate_python(fields)
+    except ValidationError:
         return None
-    has_tables = all(isinstance(fields[table], dict) for table in ("inputs", "versions", "summary"))
-    return manifest if has_tables and all(map(is_output_name, outputs)) else None
+    return manifest if all(map(is_output_name, manifest.outputs)) else None
 
 
 def refuse_newer_format(fields: Any, known: int, where: str) -> None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import TypeVar
 from urllib.parse import unquote
 
@@ -135,13 +136,15 @@ class Composer:
             raise InputError(
                 f"The image {unfit[0]!r:.80} must be a PNG, JPEG or SVG file under the study's folder."
             )
+        contents = {path: self._stock.read_file(path) for path in suffixes}
+        # Named by content, so that a copy gives away no name and is never mistaken for the author's original.
         copies = {
-            path: f"images/{number}.{suffix}" for number, (path, suffix) in enumerate(suffixes.items(), 1)
+            path: f"images/{sha256(contents[path]).hexdigest()[:16]}.{suffixes[path]}" for path in suffixes
         }
         text = _IMAGE.sub(
             lambda match: match["start"] + copies[path_of(match)] if match["path"] else match[0], text
         )
-        return text, {copy: self._stock.read_file(path) for path, copy in copies.items()}
+        return text, {copy: contents[path] for path, copy in copies.items()}
 
 
 def look_up(named: Mapping[str, T], name: str, kind: str, where: str = "") -> T:

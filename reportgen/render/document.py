@@ -81,4 +81,6 @@ def data_uri(content: bytes, suffix: str) -> str:
 
 def with_figures(page: str, svgs: Mapping[str, bytes]) -> str:
     """A page for the screen, with its figures filled in."""
-    return re.sub('src="figure:([a-z0-9_]+)"', lambda name: f'src="{data_uri(svgs[name[1]], "svg")}"', page)
+    return re.sub(
+        '<img src="figure:([a-z0-9_]+)"', lambda name: f'<img src="{data_uri(svgs[name[1]], "svg")}"', page
+    )

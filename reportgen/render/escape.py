@@ -18,7 +18,7 @@ MATHS = re.compile(
 SLOT = re.compile("\ue000([0-9]+)\ue001")
 
 _ANYWHERE = r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|(?<!\S)#"
-_AT_THE_START = r"^>|^[-+](?=[\s-]|$)"
+_AT_THE_START = r"^>|^[-+](?=[\s-]|$)|^=(?==*$)"
 _PUNCTUATION = re.compile(f"{_ANYWHERE}|{_AT_THE_START}")
 
 

@@ -24,7 +24,7 @@ class Page:
     def __init__(self, document: Document, front: Front, files: StudyFiles) -> None:
         self._document, self._front, self._files = document, front, files
         self._markdown = markdown.Markdown(extensions=["tables", "fenced_code", "footnotes", "sane_lists"])
-        self._markdown.ESCAPED_CHARS += ["$", "~"]
+        self._markdown.ESCAPED_CHARS += ["$", "~", "="]
         self._environment = html_environment(files)
         self._environment.filters |= {"inline": self._inline, "data_uri": data_uri}
         with blaming_the_template(self._environment):

@@ -213,6 +213,8 @@ class Study(Settings):
         if (test := settings.pop("test", None)) is not None:
             table["test"], objects["<test>"] = "<test>", test
         options = {key: settings.pop(key) for key in ("clip", "class_label", "features") if key in settings}
+        if not isinstance(settings.get("compare", {}), dict):
+            raise InputError("compare must be a dict of names to models.")
         settings["compare"] = [
             {"name": name, **source_of(other, f"<compare {name}>")}
             for name, other in settings.get("compare", {}).items()

@@ -4,8 +4,6 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from reportgen.errors import InputError, suggest
-
 _VENUES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _PER_INCH = {"in": 1.0, "mm": 25.4}
 _PNG_DPI = 300
@@ -30,8 +28,6 @@ def load_style(
     name: str, *, width: float | None = None, font: str | None = None, dpi: int | None = None
 ) -> Style:
     """A venue's style, with the column `width` in inches, the `font` or the `dpi` replaced."""
-    if name not in _VENUES:
-        raise InputError(f"output.style: there is no style {name!r}. {suggest(name, STYLE_NAMES)}")
     venue = _VENUES[name]
     per_inch = _PER_INCH[venue.get("unit", "in")]
     column = float(width or venue["column"] / per_inch)

@@ -5,16 +5,10 @@ Run it with `python make_study.py`; the same versions of the libraries give the 
 """
 
 from pathlib import Path
-from zipfile import ZIP_DEFLATED
 
 import numpy as np
 import pandas as pd
-import skops.io
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import GradientBoostingClassifier
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from lightgbm import LGBMClassifier
 
 HERE = Path(__file__).parent
 SITES, ROWS, HELD_OUT_ROWS = 24, 1200, 600
@@ -64,19 +58,16 @@ def survival_chance(rows: pd.DataFrame) -> pd.Series:
 def record(rows: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
     """The outcome, and the gaps that a field sheet has."""
     return rows.assign(
-        outcome=np.where(random.random(len(rows)) < survival_chance(rows), "survived", "died"),
+        survived=(random.random(len(rows)) < survival_chance(rows)).astype(int),
         root_collar=rows.root_collar.mask(random.random(len(rows)) < 0.10),
         shelter=rows.shelter.mask(random.random(len(rows)) < 0.05),
     )
 
 
-def fit(rows: pd.DataFrame) -> Pipeline:
-    encoder = make_column_transformer(
-        (make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(sparse_output=False)), LABELS),
-        (SimpleImputer(strategy="median"), NUMBERS),
-    )
-    booster = GradientBoostingClassifier(n_estimators=60, max_depth=2, min_samples_leaf=20, random_state=0)
-    return make_pipeline(encoder, booster).fit(rows[LABELS + NUMBERS], rows.outcome)
+def fit(rows: pd.DataFrame) -> LGBMClassifier:
+    """LightGBM's text form, unlike a saved scikit-learn model, loads in any later version."""
+    booster = LGBMClassifier(n_estimators=60, max_depth=2, deterministic=True, n_jobs=1, verbose=-1)
+    return booster.fit(rows[LABELS + NUMBERS].astype(dict.fromkeys(LABELS, "category")), rows.survived)
 
 
 def main() -> None:
@@ -84,7 +75,7 @@ def main() -> None:
     rows = record(plant(random), random)
     rows[:ROWS].to_csv(HERE / "seedlings.csv", index=False)
     rows[ROWS:].to_csv(HERE / "seedlings_held_out.csv", index=False)
-    skops.io.dump(fit(rows[:ROWS]), HERE / "survival.skops", compression=ZIP_DEFLATED)
+    fit(rows[:ROWS]).booster_.save_model(HERE / "survival.txt")
 
 
 if __name__ == "__main__":

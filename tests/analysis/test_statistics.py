@@ -10,11 +10,13 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 
 from reportgen import Equation, InputError
-from reportgen.analysis.jackknife import Estimate, deal_folds, t_quantile
+from reportgen.analysis.jackknife import Estimate, deal_folds
 from reportgen.analysis.refit import refit
 from reportgen.analysis.stats import spearman
+from reportgen.publish.changes import compare
 
 TERMS = ["log(soil)", "size", "soil * dose"]
 EQUATION = "1 + log(soil) - 0.3*size + 0.1*soil*dose"
@@ -33,12 +35,6 @@ def numbers(value):
 def jackknife(value, values):
     half = stats.t.ppf(0.975, len(values) - 1) * np.sqrt((len(values) - 1) * np.var(values))
     return value - half, value + half
-
-
-def test_t_quantiles_are_scipys():
-    assert [t_quantile(df) for df in range(1, 50)] == pytest.approx(
-        stats.t.ppf(0.975, range(1, 50)), rel=1e-10
-    )
 
 
 @quick
@@ -261,3 +257,35 @@ def test_a_statsmodels_formula_is_its_equation_with_the_link_of_its_response(tri
     results = analyse(frame, fitted)
     assert (results.model.method, results.model.link) == ("equation", "log")
     assert results.fit[0].r2 == pytest.approx(metrics.r2_score(frame["y"], np.exp(fitted.fittedvalues)))
+
+
+def test_an_equation_in_memory_is_tied_to_the_table_as_its_text_is(trial, analyse):
+    text = 'soil + [kind == "K1"]'
+    assert analyse(trial, Equation.parse(text)).terms == analyse(trial, text).terms
+    with pytest.raises(InputError, match="took E for the constant"):
+        analyse(trial.rename({"dose": "E"}), Equation.parse("soil + 2*E"))
+
+
+@pytest.mark.parametrize("chosen", [0, 1])
+def test_a_compared_logit_equation_is_scored_on_the_chosen_class(trial, analyse, chosen):
+    data = trial.with_columns((pl.col("y") > 3).cast(int))
+    fitted = LogisticRegression().fit(data.select("soil"), data["y"])
+    twin = f"logit(y) = {fitted.intercept_[0]} + {fitted.coef_[0, 0]}*soil"
+    own, other = analyse(data, fitted, class_label=chosen, compare={"Twin": twin}).fit
+    assert other.brier == pytest.approx(own.brier)
+
+
+@pytest.mark.parametrize("left", ["y-5", "-y", "2y", "log(y-1)"])
+def test_a_computed_left_side_is_refused(trial, analyse, left):
+    with pytest.raises(InputError, match="left side"):
+        analyse(trial, f"{left} = soil")
+
+
+def test_drift_under_a_link_does_not_depend_on_the_targets_unit(trial, analyse):
+    def size(unit):
+        old, new = (
+            analyse(trial.with_columns(pl.col("y") * unit), f"log(y) = {w}*soil") for w in (0.30, 0.31)
+        )
+        return [move.size for move in compare(old, new).moved if move.section in ("term", "feature")]
+
+    assert size(1e4) == pytest.approx(size(1)) and max(size(1)) > 0.05

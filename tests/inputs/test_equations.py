@@ -1,5 +1,6 @@
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -107,14 +108,12 @@ def test_broom(read):
 @pytest.mark.parametrize("header", [",0", ",Coef.", "My model\nterm,estimate"])
 def test_a_term_is_not_taken_for_the_header(read, header):
     equation = read(header + "\nconst,1\nloss,2\nweight,0\n", frame={"loss": [1], "weight": [1]}).equation
-    assert equation == Equation.linear(1, {"loss": 2, "weight": 0})
+    assert equation == replace(Equation.parse("1 + 2*loss + weight"), weights=(2, 0))
 
 
 def test_one_of_several_models(read):
     text = "model,term,estimate\nsmall,(Intercept),1\nfull,(Intercept),2\nfull,wt,3\n"
-    assert (
-        read(text, select="full").equation == read(text, select=2).equation == Equation.linear(2, {"wt": 3})
-    )
+    assert read(text, select="full").equation == read(text, select=2).equation == Equation.parse("2 + 3*wt")
     with pytest.raises(InputError, match=r"stacks 2 models.*select ="):
         read(text)
 
@@ -153,7 +152,7 @@ def test_a_new_level_in_other_rows_does_not_pass_for_the_reference(read):
 
 def test_pysr_chooses_the_steepest_fall_near_the_least_loss(read):
     loaded = read(HALL, variables={"x0": "wt"})
-    assert loaded.equation == Equation.linear(0, {"wt": 2})
+    assert loaded.equation == Equation.parse("2*wt")
     assert [(point.complexity, point.loss) for point in loaded.front if point.chosen] == [(3, 1.2)]
     assert read(HALL.replace("1.2", "1.4"), variables={"x0": "wt"}).equation.intercept == -0.15
     assert read(HALL, variables={"x0": "wt"}, complexity=9).equation.features == ("wt", "my col")
@@ -215,7 +214,7 @@ def test_json(read):
         (saved_json(bounds=[1, 0]), "m.json", "bounds"),
         (saved_json(intercept=float("nan")), "m.json", "finite number"),
         ("[" * 100_000, "m.json", "nested too deeply"),
-        ('{"intercept": 1,\n}', "m.json", "m.json: Not valid JSON at line 2"),
+        ('{"intercept": 1,\n?}', "m.json", "m.json: Not valid JSON at line 2"),
         (FRAME.to_csv(), "m.csv", "holds no model"),
         ("\0\0", "m.bin", "not a text file"),
         ("   OLS Regression Results\nDep. Variable:,y", "m.csv", "rounded"),

@@ -83,7 +83,7 @@ def test_a_column_named_like_a_constant_is_never_overlooked():
 
 
 def test_an_intercept_alone_predicts_every_row():
-    assert Equation.linear(1.5, {}).predict(DATA).tolist() == [1.5] * 30
+    assert Equation.parse("1.5").predict(DATA).tolist() == [1.5] * 30
 
 
 def test_an_equation_survives_the_trip_to_a_worker():

@@ -11,6 +11,7 @@ from reportgen.inputs.frames import FrameSource
 from reportgen.models.equation import Equation, parse_expression
 from reportgen.models.expression import Call, Level, Number, Product, Sum, Variable
 from reportgen.models.functions import BINARY, UNARY
+from reportgen.models.latex import Latex
 from reportgen.models.terms import split_terms
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
@@ -134,7 +135,7 @@ def test_mistakes_are_named(text, message):
 def test_the_deepest_expression_allowed_can_be_printed():
     text = "abs(" * 98 + "a" + ")" * 98
     assert parse_expression(text).text() == text
-    assert parse_expression(text).latex(str).count("vert") == 2 * 98
+    assert Latex(str).write(parse_expression(text)).count("vert") == 2 * 98
 
 
 @pytest.mark.parametrize(
@@ -154,11 +155,11 @@ def test_display(text, shown):
 
 
 def test_latex():
-    latex = parse_expression("log(a) / (b + 2e-7)^2").latex(lambda name: rf"\text{{{name}}}")
+    latex = Latex(lambda name: rf"\text{{{name}}}").write(parse_expression("log(a) / (b + 2e-7)^2"))
     assert latex == r"\frac{\log\left(\text{a}\right)}{{\left(\text{b} + 2 \times 10^{-7}\right)}^{2}}"
 
 
 def test_ziamath_knows_every_command():
     calls = [Call(name, (Variable("x"),)) for name in UNARY]
     calls += [Call(name, (Variable("x"), Number(math.pi, "pi"))) for name in [*BINARY, "min", "where"]]
-    assert "\\" not in ziamath.zmath.tex2mml(Sum(tuple(calls)).latex(str))
+    assert "\\" not in ziamath.zmath.tex2mml(Latex(str).write(Sum(tuple(calls))))

@@ -16,7 +16,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import reportgen.present.draw
-from reportgen import InputError, build
+from reportgen import InputError, ReportgenError, build
 from reportgen.pipeline import build as pipeline
 from reportgen.publish.folder import OutputFolder
 
@@ -247,3 +247,27 @@ def test_a_missing_pango_gets_one_line(small_study, command, tmp_path):
 def test_the_samples_build(samples, sample):
     report = build(next((samples / sample).glob("*.toml")))
     assert report.results.fit[0].r2 > 0 and (report.folder / "report.pdf").exists()
+
+
+def test_an_input_that_changes_during_a_build_is_not_published(quick_study, tmp_path, monkeypatch):
+    real = pipeline.run_analyses
+    monkeypatch.setattr(
+        pipeline, "run_analyses", lambda *given: edit(tmp_path / "runs.csv", "1", "2") or real(*given)
+    )
+    with pytest.raises(ReportgenError, match="changed while"):
+        build(quick_study, jobs=1)
+    assert not (tmp_path / "output").exists()
+
+
+def test_a_new_label_needs_no_analysis_and_a_new_file_name_no_history(quick_study, work, tmp_path):
+    folder = build(quick_study, jobs=1).folder
+    quick_study.write_text(quick_study.read_text() + '[labels]\na = "First"\n')
+    build(quick_study, jobs=1)
+    assert work.count("run_analyses") == 1
+    (tmp_path / "runs.csv").rename(tmp_path / "other.csv")
+    edit(quick_study, "runs.csv", "other.csv")
+    build(quick_study, jobs=1)
+    assert not (folder / "history").exists()
+    edit(quick_study, 'a = "First"', 'aa = "First"')
+    with pytest.raises(InputError, match="no column 'aa'"):
+        build(quick_study, jobs=1)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reportgen import Equation, Study, build
+from reportgen import Study, build
 from reportgen.present.formats import Units, percent, significant
 from reportgen.present.tabular import Field
 from reportgen.present.wording import slugs
@@ -41,7 +41,7 @@ def awkward(tmp_path_factory):
     }
     study = Study.from_frame(
         data,
-        Equation.linear(0.5, dict.fromkeys(AWKWARD, 1.0)),
+        " + ".join(f"`{name.replace('`', '``')}`" for name in AWKWARD),
         target="y",
         identities=["@site"],
         title="<i>Costs</i> & $5 *bills*",

@@ -1,19 +1,11 @@
 import subprocess
 import sys
 
-import pytest
-
-from reportgen.errors import InputError
 from reportgen.study.styles import STYLE_NAMES, load_style
 
 
 def test_every_venue_has_a_style():
     assert set(STYLE_NAMES) == {"default", "ieee", "acm", "elsevier", "springer", "nature", "plos", "neurips"}
-
-
-def test_an_unknown_style_is_answered_with_the_nearest():
-    with pytest.raises(InputError, match="Did you mean 'nature'"):
-        load_style("natur")
 
 
 def test_overrides_replace_only_what_they_name():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -22,7 +22,7 @@ Settings = Sequence[Mapping[str, Floats]]  # no two share a column
 
 @dataclass(frozen=True)
 class TreeModel:
-    method: ClassVar[str] = "trees"
+    method: ClassVar[Literal["trees"]] = "trees"
 
     predictor: Predictor
     ensemble: Ensemble

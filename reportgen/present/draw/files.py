@@ -1,8 +1,6 @@
 """A figure as the bytes of a file."""
 
 import re
-import struct
-import zlib
 from contextlib import ExitStack
 from io import BytesIO
 from typing import Any
@@ -11,7 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_pdf import FigureCanvasPdf, PdfPages
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from PIL import Image, PngImagePlugin
+from PIL import Image
 
 from reportgen.present.charts import FigureFormat
 from reportgen.present.draw.embedding import truetype_subsets
@@ -46,7 +44,9 @@ def file_bytes(figure: Figure, kind: FigureFormat, style: Style) -> bytes:
         case "svg":
             FigureCanvasSVG(figure).print_svg(file, metadata={"Date": None})
         case "png":
-            return _png(_pixels(figure, style.png_dpi), style.png_dpi)
+            _pixels(figure, style.png_dpi).save(
+                file, "png", dpi=(style.png_dpi, style.png_dpi), compress_level=1
+            )
         case "tiff":
             image = _pixels(figure, style.tiff_dpi)
             image.save(file, "tiff", dpi=(style.tiff_dpi, style.tiff_dpi), compression="tiff_lzw")
@@ -63,15 +63,3 @@ def _pixels(figure: Figure, dpi: int) -> Image.Image:
     canvas.draw()
     pixels = canvas.buffer_rgba()
     return Image.frombytes("RGB", (pixels.shape[1], pixels.shape[0]), pixels, "raw", "RGBX")
-
-
-def _png(image: Image.Image, dpi: int) -> bytes:
-    """Pillow would try every filter on every row, which more than doubles the time and gains nothing."""
-    rows = image.tobytes("raw", "RGB", 3 * image.width + 1)  # each ends in a zero: no filter on the next
-    file = BytesIO()
-    file.write(b"\x89PNG\r\n\x1a\n")
-    PngImagePlugin.putchunk(file, b"IHDR", struct.pack(">2I5B", *image.size, 8, 2, 0, 0, 0))
-    PngImagePlugin.putchunk(file, b"pHYs", struct.pack(">2IB", *[round(dpi / 0.0254)] * 2, 1))
-    PngImagePlugin.putchunk(file, b"IDAT", zlib.compress(b"\0" + memoryview(rows)[:-1], 1))
-    PngImagePlugin.putchunk(file, b"IEND")
-    return file.getvalue()

@@ -92,7 +92,7 @@ PREDICTED = [
     (LGBMRegressor(**LGBM, zero_as_missing=True), COMPLETE, "number"),
     (LGBMRegressor(**LGBM, linear_tree=True), COMPLETE, "number"),
     (XGBRegressor(**XGB, missing=0), COMPLETE, "number"),
-    (XGBRegressor(**XGB, booster="dart"), COMPLETE, "number"),
+    (XGBRegressor(**XGB, booster="dart", rate_drop=0.5, one_drop=1), COMPLETE, "number"),
 ]
 
 
