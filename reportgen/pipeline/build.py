@@ -96,7 +96,9 @@ def _rebuild(
     challenged = tuple(claim.claim for claim in analysis.results.claims if claim.verdict == "challenged")
     # The name of a linked file could give its author away; without the names, nothing can be skipped.
     hides_links = study.output.anonymous and made.linked_files
-    summary = Summary(made.warnings, challenged, {} if hides_links else made.linked_files)
+    summary = Summary(
+        made.warnings, challenged, {} if hides_links else made.linked_files, sorted(study.labels)
+    )
     folder.publish(
         files,
         fingerprint="" if hides_links else fingerprint.report or "",
@@ -113,6 +115,8 @@ def _stored_analysis(folder: OutputFolder, study: Study, fingerprint: Fingerprin
     if not (key and (results := folder.read(RESULTS, key)) and (marks := folder.read(MARKS, key))):
         return None
     stored = load_analysis(results, marks)
-    if not study.labels.keys() <= stored.results.names:  # only the table can tell if another is misspelt
+    # Only the table can tell whether the key of any other label is misspelt.
+    checked = folder.manifest.summary.get("labelled", ()) if folder.manifest else ()
+    if not study.labels.keys() <= {*checked, *stored.results.names}:
         return None
     return replace(stored, results=stored.results.with_claim_texts(claim.text for claim in study.claims))

@@ -29,6 +29,7 @@ class Summary:
     warnings: Sequence[str]
     challenged: Sequence[str]
     linked_files: Mapping[str, str]
+    labelled: Sequence[str]  # the keys of [labels], which were checked against the table
 
 
 @dataclass(frozen=True)

@@ -268,6 +268,11 @@ def test_a_new_label_needs_no_analysis_and_a_new_file_name_no_history(quick_stud
     edit(quick_study, "runs.csv", "other.csv")
     build(quick_study, jobs=1)
     assert not (folder / "history").exists()
+    edit(quick_study, "2*a - b", "2*b")
+    build(quick_study, jobs=1)
+    work.clear()
+    edit(quick_study, "A small", "Another")
+    assert build(quick_study, jobs=1).rebuilt and not work  # though a label is now for an unused column
     edit(quick_study, 'a = "First"', 'aa = "First"')
     with pytest.raises(InputError, match="no column 'aa'"):
         build(quick_study, jobs=1)
