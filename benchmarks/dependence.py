@@ -1,8 +1,5 @@
 """Partial dependence side by side with other tools: the same rows, the same grid, results checked equal.
 
-    pip install --no-deps woodelf-explainer effector pdpbox && pip install treelite pqdm plotly psutil
-    python benchmarks/dependence.py [--quick]
-
 reportgen does all ten features, from the fitted model to the curves. A rival that predicts at each grid
 value takes the same time for every value, so it is timed on a few and scaled up. So is a stacked
 predict, on one feature and the first rows. woodelf does all features; on the largest forests, one tree.

@@ -19,7 +19,8 @@ def available_cores() -> int:
 @contextmanager
 def workers(count: int) -> Iterator[Executor]:
     """A pool of `count` processes; with none, work is done as it is submitted."""
-    pool = _pool(count) if count else _InPlace()
+    is_allowed = not multiprocessing.current_process().daemon  # as a caller's own pool worker is not
+    pool = _pool(count) if count and is_allowed else _InPlace()
     try:
         yield pool
     except BaseException:

@@ -1,5 +1,6 @@
 import getpass
 import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -276,3 +277,8 @@ def test_a_new_label_needs_no_analysis_and_a_new_file_name_no_history(quick_stud
     edit(quick_study, 'a = "First"', 'aa = "First"')
     with pytest.raises(InputError, match="no column 'aa'"):
         build(quick_study, jobs=1)
+
+
+def test_a_build_runs_inside_a_callers_own_pool(quick_study):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(build, [quick_study], {"jobs": 2}).rebuilt
