@@ -3,6 +3,7 @@
 import hashlib
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 from io import BytesIO
@@ -32,6 +33,8 @@ def labelled(labels):
 
 
 def poppler(tool, data, *options):
+    if not shutil.which(tool) and not os.environ.get("CI"):
+        pytest.skip(f"{tool} is not installed")
     done = subprocess.run([tool, *options], input=data, capture_output=True, check=True)
     assert done.stderr == b""
     return done.stdout
