@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -22,15 +22,16 @@ def workers(count: int) -> Iterator[Executor]:
     is_allowed = not multiprocessing.current_process().daemon  # as a caller's own pool worker is not
     pool = _pool(count) if count and is_allowed else _InPlace()
     try:
+        with _interrupt_put_off():
+            pool.submit(int)  # starts the processes
         yield pool
     except BaseException:
         # A failure need not wait for their work. Python 3.14 is the first to offer this as kill_workers.
         for process in list((getattr(pool, "_processes", None) or {}).values()):
             process.kill()
-        with suppress(RuntimeError):  # Ctrl-C came while the pool was starting
-            pool.shutdown()
         raise
-    pool.shutdown()
+    finally:
+        pool.shutdown()
 
 
 def die_with_parent(parent: int) -> None:
@@ -41,6 +42,22 @@ def die_with_parent(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C is the parent's to report
     threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _interrupt_put_off() -> Iterator[None]:
+    """Ctrl-C during a fork would be dropped by its hooks, or leave a worker that the pool does not know."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    caught: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if caught:
+            signal.raise_signal(signal.SIGINT)
 
 
 def _pool(count: int) -> Executor:

@@ -168,7 +168,7 @@ def test_a_killed_build_leaves_the_last_report_and_no_worker(small_study, files_
             assert run.poll() is None
             time.sleep(0.005)
         run.send_signal(how)
-        assert "Traceback" not in run.communicate()[1]
+        assert "Traceback" not in run.communicate(timeout=60)[1]
     alive = psutil.wait_procs(children, timeout=1)[1]
     assert not [child for child in alive if child.status() != psutil.STATUS_ZOMBIE]
     assert files_of(folder) == before
