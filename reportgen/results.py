@@ -11,6 +11,7 @@ Numbers = tuple[float, ...]
 Obstacle = Literal[
     "estimator", "link", "no terms", "constant target", "collinear", "lone level", "few rows"
 ]  # to a refit
+Link = Literal["identity", "logit", "log"]
 Verdict = Literal["supported", "qualified", "challenged", "not tested"]
 
 
@@ -55,7 +56,7 @@ class ModelSummary:
     intercept: float  # the mean prediction for a model that is not an equation
     clip: tuple[float, float] | None
     clipped_rows: int
-    link: Literal["identity", "logit", "log"]
+    link: Link
     class_label: str | None
     fitted_here: bool  # the weights came from least squares on these rows
     curve_rows: int  # the rows behind each partial dependence

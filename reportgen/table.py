@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
+Kind = Literal["number", "label", "auto"]
 
 UNLABELLED = "(missing)"
 
@@ -86,7 +87,7 @@ class Source(Protocol):
     def header(self, name: str) -> str:
         """The header that `name` means, letter case and stray spaces aside, or an InputError."""
 
-    def read(self, kinds: Mapping[str, Literal["number", "label", "auto"]]) -> Table:
+    def read(self, kinds: Mapping[str, Kind]) -> Table:
         """These columns, under the names asked for. Every call gives the same rows.
 
         A "number" column holds numbers or raises an InputError with the line and the value.

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from reportgen.analysis import comparison, ladder
 from reportgen.analysis.attribution import Attribution, attribute
@@ -13,7 +12,7 @@ from reportgen.analysis.claims import Evidence, weigh
 from reportgen.analysis.dependence import Explorer
 from reportgen.analysis.effects import blocks_of, term_effects
 from reportgen.analysis.example import median_example
-from reportgen.analysis.execution import Execution
+from reportgen.analysis.execution import Execution, one_blas_thread
 from reportgen.analysis.features import feature_effect
 from reportgen.analysis.groups import group_named_after, groups_from_identities
 from reportgen.analysis.identity import identity_of
@@ -38,8 +37,7 @@ DEFAULT_PLOTS = 6
 
 
 def analyse(subject: Subject, execution: Execution) -> Analysis:
-    # The way that BLAS splits a product among threads can change its last digit.
-    with threadpool_limits(1, user_api="blas"):
+    with one_blas_thread():
         return _analyse(subject, execution)
 
 
@@ -52,6 +50,7 @@ def _analyse(subject: Subject, execution: Execution) -> Analysis:
     explorer = Explorer(main.model, main.table, output=main.output, grid_points=points, execution=execution)
     parts = attribute(subject, groups, folds, explorer)
     prediction = subject.clipped(parts.outputs[main.output])
+    unseen = comparison.outputs_on_test(main, subject)
 
     terms, effects = term_effects(parts.whole, parts.refits)
     blocks, block_lead = blocks_of(parts.whole, parts.refits, terms, effects)
@@ -79,7 +78,7 @@ def _analyse(subject: Subject, execution: Execution) -> Analysis:
         data=_summarise_data(subject),
         model=_summarise_model(subject, parts, explorer.rows, groups_from),
         uncertainty=Uncertainty(folds.column, folds.count, parts.refits.obstacle),
-        fit=tuple(comparison.all_scores(subject, parts, folds, identities)),
+        fit=tuple(comparison.all_scores(subject, parts, unseen, folds, identities)),
         terms=terms,
         blocks=blocks,
         shares=shares,
@@ -93,8 +92,8 @@ def _analyse(subject: Subject, execution: Execution) -> Analysis:
         claims=tuple(weigh(claim, subject, folds, evidence) for claim in study.claims),
         unused_features=unused,
     )
-    if main.test is not None and subject.test_target is not None:  # the figure shows the score that leads
-        target, prediction = subject.test_target, subject.clipped(main.model.outputs(main.test)[main.output])
+    if unseen is not None and subject.test_target is not None:  # the figure shows the score that leads
+        target, prediction = subject.test_target, unseen[main.output]
     actual, predicted = agreement_marks(target, prediction, subject.class_label is not None)
     curve_marks = {feature: marks for feature, (_, marks) in curves.items()}
     return Analysis(results, Marks(actual, predicted, curve_marks, grid_marks))

@@ -43,23 +43,38 @@ def _fitted(predictor: Predictor, target: Floats, folds: Folds) -> Predictor:
     return replace(predictor, model=fitted)
 
 
+def outputs_on_test(predictor: Predictor, subject: Subject) -> Floats | None:
+    return None if predictor.test is None else subject.clipped(predictor.model.outputs(predictor.test))
+
+
 def all_scores(
-    subject: Subject, parts: Attribution, folds: Folds, identities: tuple[Identity, ...]
+    subject: Subject,
+    parts: Attribution,
+    unseen: Floats | None,
+    folds: Folds,
+    identities: tuple[Identity, ...],
 ) -> Iterator[Score]:
+    """`unseen` is the study's own model's outputs on the test rows."""
     noun = "equation" if isinstance(subject.main.model, Equation) else "model"
-    yield from _scores_of(noun, subject.main, parts.outputs, subject, identities)
+    yield from _scores_of(noun, subject.main, parts.outputs, unseen, subject, identities)
     if parts.refits.without_each:
         held_out = subject.clipped(held_out_sums(parts.whole.values, parts.refits, folds))
         yield score("held out", "held out", subject.target, held_out)
     for name, other in subject.compared.items():
-        yield from _scores_of(name, other, other.model.outputs(other.table), subject, identities)
+        outputs = other.model.outputs(other.table)
+        yield from _scores_of(name, other, outputs, outputs_on_test(other, subject), subject, identities)
     if len(identities) >= 2:
         additive = additive_reference(subject.target, *list(subject.identities.values())[:2])
         yield score("additive reference", "additive", subject.target, subject.clipped(additive))
 
 
 def _scores_of(
-    name: str, predictor: Predictor, outputs: Floats, subject: Subject, identities: tuple[Identity, ...]
+    name: str,
+    predictor: Predictor,
+    outputs: Floats,
+    unseen: Floats | None,
+    subject: Subject,
+    identities: tuple[Identity, ...],
 ) -> Iterator[Score]:
     """The score on the study's rows, then that on its test rows."""
     role, test_role = ("model", "test") if predictor is subject.main else ("compared", "compared test")
@@ -76,8 +91,7 @@ def _scores_of(
         ceiling, column = min(ceilings)
         scored = replace(scored, ceiling=column, ceiling_fraction=scored.r2 / ceiling)
     yield scored
-    if predictor.test is not None and subject.test_target is not None:
-        unseen = subject.clipped(predictor.model.outputs(predictor.test))
+    if unseen is not None and subject.test_target is not None:
         yield score_outputs(name, test_role, subject.test_target, unseen, predictor.output, classifies)
 
 

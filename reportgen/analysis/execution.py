@@ -62,7 +62,7 @@ class Execution:
 
     def _compute(self, work: Callable[..., Any], model: Model, batches: Sequence[Any]) -> Any:
         """The exact paths release the GIL, and often finish before joblib would have been imported."""
-        with _one_blas_thread():
+        with one_blas_thread():
             if self.workers == 1 or len(batches) == 1:
                 yield from (work(model, batch) for batch in batches)
                 return
@@ -74,7 +74,7 @@ class Execution:
         from reportgen.analysis.remote import in_processes
 
         threads = min(self.workers if model.thread_safe else 1, len(batches))
-        with _one_blas_thread():
+        with one_blas_thread():
             done, began, cpu_began = 0, time.perf_counter(), time.process_time()
             while self.workers > 1 and done < len(batches):
                 # The first batch runs alone, since joblib's threads take a hundredth of a second to report.
@@ -103,7 +103,7 @@ class Execution:
         return parallel(delayed(work)(model, batch) for batch in batches)
 
 
-def _one_blas_thread() -> Any:
+def one_blas_thread() -> Any:
     """How BLAS splits a product can change its last digit, and batches keep the cores busy already."""
     return _loaded_libraries(len(sys.modules)).limit(limits=1, user_api="blas")
 

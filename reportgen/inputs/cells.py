@@ -13,9 +13,7 @@ from reportgen.errors import InputError
 from reportgen.inputs.headers import cell_text, fold
 from reportgen.inputs.numbers import OTHER_MARK, proven_mark, to_number
 from reportgen.models.levels import TRUTHS
-from reportgen.table import Column, Floats, Table
-
-Kind = Literal["number", "label", "auto"]
+from reportgen.table import Column, Floats, Kind, Table
 
 
 @dataclass(frozen=True)

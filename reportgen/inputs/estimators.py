@@ -5,14 +5,12 @@ import runpy
 import sys
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from reportgen.errors import InputError, suggest
 from reportgen.models import libraries
 from reportgen.models.protocol import Model
-from reportgen.table import Source, Table
-
-Kind = Literal["number", "label", "auto"]
+from reportgen.table import Kind, Source, Table
 
 _FORMATS = {".skops": "skops", ".ubj": "xgboost"} | dict.fromkeys((".joblib", ".pkl", ".pickle"), "pickle")
 _OPENINGS = {

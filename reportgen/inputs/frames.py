@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from reportgen.errors import InputError
-from reportgen.inputs.cells import Cells, Conventions, Kind, check_column, encode, recode, relabel
+from reportgen.inputs.cells import Cells, Conventions, check_column, encode, recode, relabel
 from reportgen.inputs.headers import Named, cell_text, fold
-from reportgen.table import Column, Table
+from reportgen.table import Column, Kind, Table
 
 __all__ = ["FrameSource", "as_column", "fold"]
 

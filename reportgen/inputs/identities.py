@@ -8,9 +8,8 @@ import numpy as np
 
 from reportgen.analysis.groups import constant_within
 from reportgen.errors import InputError
-from reportgen.inputs.cells import Kind
 from reportgen.inputs.headers import fold
-from reportgen.table import Column, Source, Table
+from reportgen.table import Column, Kind, Source, Table
 
 _MOST = 3
 _CONSIDERED = 30

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from reportgen.errors import InputError
-from reportgen.inputs.cells import Cells, Conventions, Kind, check_column, numeric
+from reportgen.inputs.cells import Cells, Conventions, check_column, numeric
 from reportgen.inputs.frames import convert_series, encode_series
 from reportgen.inputs.headers import Named
-from reportgen.table import Column, Table
+from reportgen.table import Column, Kind, Table
 
 
 class ParquetSource(Named):

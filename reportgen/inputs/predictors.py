@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from inspect import isroutine
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -18,13 +18,13 @@ from reportgen.models.protocol import Model
 from reportgen.results import FrontPoint
 from reportgen.study.schema import Study
 from reportgen.study.sources import ModelSource
-from reportgen.table import Source, Table
+from reportgen.table import Kind, Source, Table
 
 
 @dataclass(frozen=True)
 class LoadedModel:
     original: Any  # an Equation or an estimator
-    kinds: Mapping[str, Literal["number", "label", "auto"]]
+    kinds: Mapping[str, Kind]
     needs_weights: bool = False
     front: tuple[FrontPoint, ...] = ()
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from reportgen import limits
 from reportgen.errors import InputError
-from reportgen.inputs.cells import Cells, Conventions, Kind, check_column, numeric
+from reportgen.inputs.cells import Cells, Conventions, check_column, numeric
 from reportgen.inputs.delimited import read_delimited
 from reportgen.inputs.files import check_file, read_utf8
 from reportgen.inputs.headers import Named, cell_text, fold
 from reportgen.inputs.numbers import to_number, usual_mark
 from reportgen.inputs.sheets import Sheet
 from reportgen.study.sources import Data
-from reportgen.table import Column, Source, Table
+from reportgen.table import Column, Kind, Source, Table
 
 _OTHER_FORMATS = (".xls", ".ods", ".json", ".feather", ".rds", ".sav", ".dta", ".pkl", ".gz", ".zip")
 _TOTALS = ("total", "totals", "grand total", "sum")

@@ -17,11 +17,10 @@ from reportgen.models.levels import Factor
 from reportgen.models.parser import parse_expression
 from reportgen.models.surfaces import surfaces
 from reportgen.models.terms import Term, split_terms, with_unique_names
-from reportgen.table import Floats, Source, Table
+from reportgen.results import Link
+from reportgen.table import Floats, Kind, Source, Table
 
 __all__ = ["Equation", "Link", "Term", "parse_expression"]
-
-Link = Literal["identity", "logit", "log"]
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ class Equation:
         return self.link == "identity" and self.bounds is None
 
     @property
-    def column_kinds(self) -> dict[str, Literal["number", "label", "auto"]]:
+    def column_kinds(self) -> dict[str, Kind]:
         leaves = (leaf for term in self.terms for leaf in term.expression.leaves())
         numbers = {leaf.column for leaf in leaves if isinstance(leaf, Variable)}
         return {name: "number" if name in numbers else "label" for name in self.features}

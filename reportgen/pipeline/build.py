@@ -8,7 +8,7 @@ from reportgen.errors import InputError, ReportgenError
 from reportgen.pipeline.fingerprint import Fingerprint, file_hash, fingerprint_of, runs_own_code, versions
 from reportgen.pipeline.options import Options
 from reportgen.pipeline.report import Report, Summary
-from reportgen.publish.folder import OutputFile, OutputFolder
+from reportgen.publish.folder import OutputFolder
 from reportgen.publish.marks import MARKS, load_analysis
 from reportgen.publish.stored import RESULTS
 from reportgen.results import Analysis
@@ -83,16 +83,13 @@ def _rebuild(
             analysis = run_analyses(study, fingerprint, options)
             if options.trust and runs_own_code():
                 fingerprint = replace(fingerprint, analysis=None, report=None)
-        made = make_outputs(analysis, study, folder, typesetter, options)
+        made = make_outputs(analysis, fingerprint.analysis, study, folder, typesetter, options)
         prepared.result()
     if fingerprint_of(study) != at_the_start:
         raise ReportgenError(
             "An input changed while the report was being built, so nothing was written. Build again."
         )
 
-    files = made.files | {
-        name: OutputFile(made.files[name].content, fingerprint.analysis) for name in (RESULTS, MARKS)
-    }
     challenged = tuple(claim.claim for claim in analysis.results.claims if claim.verdict == "challenged")
     # The name of a linked file could give its author away; without the names, nothing can be skipped.
     hides_links = study.output.anonymous and made.linked_files
@@ -100,7 +97,7 @@ def _rebuild(
         made.warnings, challenged, {} if hides_links else made.linked_files, sorted(study.labels)
     )
     folder.publish(
-        files,
+        made.files,
         fingerprint="" if hides_links else fingerprint.report or "",
         inputs={source.role: source.sha256 for source in fingerprint.inputs},
         versions=versions(),
@@ -110,7 +107,6 @@ def _rebuild(
 
 
 def _stored_analysis(folder: OutputFolder, study: Study, fingerprint: Fingerprint) -> Analysis | None:
-
     key = fingerprint.analysis
     if not (key and (results := folder.read(RESULTS, key)) and (marks := folder.read(MARKS, key))):
         return None

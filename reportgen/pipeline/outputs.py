@@ -35,8 +35,14 @@ class Outputs:
 
 
 def make_outputs(
-    analysis: Analysis, study: Study, folder: OutputFolder, typesetter: Executor, options: Options
+    analysis: Analysis,
+    key: str | None,
+    study: Study,
+    folder: OutputFolder,
+    typesetter: Executor,
+    options: Options,
 ) -> Outputs:
+    """A later build can have the analysis back under `key`."""
     output, results = study.output, analysis.results
     exhibits, style, sources = (
         present(analysis, study),
@@ -66,8 +72,11 @@ def make_outputs(
         return {name: drawn.files[wanted[name].paths[suffix]].content for name in placed}
 
     history = carry_history(folder, results, anonymous=output.anonymous)
-    contents = {RESULTS: dump_results(results), MARKS: dump_marks(analysis.marks)}
-    contents |= _data_files(exhibits) | history.files
+    stored = {
+        RESULTS: OutputFile(dump_results(results), key),
+        MARKS: OutputFile(dump_marks(analysis.marks), key),
+    }
+    contents = _data_files(exhibits) | history.files
     if "md" in output.formats:
         contents["report.md"] = to_markdown(document, lambda name: f"figures/{name}.{linked}").encode()
         contents |= document.images
@@ -80,7 +89,7 @@ def make_outputs(
 
     missing_glyphs = drawn.missing_glyphs + (page.layout.missing_glyphs if page.layout else "")
     warnings = (*warnings_about(results), *glyph_warnings(missing_glyphs))
-    files = drawn.files | changes | {name: OutputFile(content) for name, content in contents.items()}
+    files = drawn.files | changes | stored | {name: OutputFile(content) for name, content in contents.items()}
     return Outputs(files, warnings, history.warnings, sources.linked_files | page.linked_files)
 
 

@@ -152,10 +152,10 @@ class Chapter:
         }
 
 
-def count(number: int, noun: str = "", plural: str | None = None) -> str:
+def count(number: int, noun: str = "") -> str:
     """Such as "one row", "nine rows" or "1,200 rows"."""
     amount = _SMALL_NUMBERS[number] if number < len(_SMALL_NUMBERS) else f"{number:,}"
-    return f"{amount} {noun if number == 1 else plural or noun + 's'}" if noun else amount
+    return f"{amount} {noun if number == 1 else noun + 's'}" if noun else amount
 
 
 def series(items: Iterable[Any], most: int = 8) -> Markup:

@@ -59,8 +59,7 @@ class Composer:
         if not (label := self._label("figure", name)):
             return Markup()
         size, alt = figure_size(chart, self._stock.style), self._describe("alt", name, None)
-        wide = size[0] > 4
-        return self.place(Figure(name, label, self._describe("figure", name, caption), alt, size, wide))
+        return self.place(Figure(name, label, self._describe("figure", name, caption), alt, size))
 
     def table(self, name: str, caption: str | None = None) -> Markup:
         table = look_up(self._stock.tables, name, "table")

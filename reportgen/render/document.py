@@ -19,7 +19,11 @@ class Figure:
     caption: str  # Markdown, as is `alt`
     alt: str
     size: tuple[float, float]  # in inches
-    wide: bool
+
+    @property
+    def wide(self) -> bool:
+        """Too wide to stand beside another."""
+        return self.size[0] > 4
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
 
+from reportgen.results import Link
+
 Name = Annotated[str, StringConstraints(min_length=1)]
 
 
@@ -29,7 +31,7 @@ class ModelSource(Settings):
     terms: tuple[Name, ...] | None = None
     object: Name | None = None
     features: tuple[Name, ...] | None = None  # the columns, in order, of an estimator that names none
-    link: Literal["identity", "logit", "log"] | None = None
+    link: Link | None = None
     complexity: int | None = None  # the row of a PySR hall of fame
     variables: dict[Name, Name] = Field(default_factory=dict)  # names in the equation, to columns
     select: str | int | None = None  # one model of a coefficient table that stacks several

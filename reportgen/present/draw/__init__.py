@@ -37,12 +37,12 @@ def export(chart: Chart, style: Style, formats: Iterable[FigureFormat]) -> Expor
     return Exported(files, missing_glyphs("".join(sheet.pen.characters), style))
 
 
-def missing_glyphs(text: str, style: Style | None = None) -> str:
+def missing_glyphs(text: str, style: Style) -> str:
     """The characters of `text` that no font on the machine has, each once, in order of code point."""
     with own_settings():
         from reportgen.present.draw import fonts
 
-        return fonts.missing(text, fonts.main_family(style.fonts) if style else fonts.BUNDLED[0])
+        return fonts.missing(text, fonts.main_family(style.fonts))
 
 
 def warm_up(style: Style) -> None:

@@ -58,7 +58,7 @@ def test_text_is_drawn_as_typed(venue):
 
 @pytest.mark.parametrize("label", ["Größe αβ Урожай", "収量と気温 产量"])
 def test_embedded_fonts_draw_what_the_png_shows(label):
-    if missing_glyphs(label):
+    if missing_glyphs(label, STYLE):
         pytest.skip("this machine has no font for Chinese or Japanese")
     files = export(Bars((Bar(label, 0, label),), label), STYLE, FORMATS).files
     assert label in poppler("pdftotext", files["pdf"], "-", "-").decode()
@@ -69,7 +69,7 @@ def test_embedded_fonts_draw_what_the_png_shows(label):
 
 def test_a_glyph_in_no_font_is_reported():
     assert export(labelled((f"a{UNASSIGNED}",)), STYLE, ["pdf"]).missing_glyphs == UNASSIGNED
-    assert missing_glyphs(f"Größe\n\tαβ\u200d {UNASSIGNED}{UNASSIGNED}") == UNASSIGNED
+    assert missing_glyphs(f"Größe\n\tαβ\u200d {UNASSIGNED}{UNASSIGNED}", STYLE) == UNASSIGNED
 
 
 def test_an_unknown_font_is_answered_with_the_nearest():
