@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from reportgen.errors import InputError
 from reportgen.models.contributions.components import Predicted
@@ -84,7 +84,7 @@ def as_additive(plain: EstimatorModel, trial: Table) -> AdditiveModel | None:
 def _predictions(margins: Floats, scale: Scale) -> Floats:
     with np.errstate(over="ignore"):
         if scale == "softmax":
-            return softmax(margins, axis=0)
+            return scipy.special.softmax(margins, axis=0)
         return margins if scale == "probability" else SCALES[scale].backward(margins)
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from reportgen import limits
 from reportgen.errors import InputError
@@ -19,8 +19,6 @@ from reportgen.inputs.equations.equation_text import parse_equation
 from reportgen.inputs.equations.formulas import Formula
 from reportgen.inputs.equations.keys import with_keys
 from reportgen.inputs.equations.proof.evidence import regression_target
-from reportgen.inputs.equations.proof.trials import Trials
-from reportgen.inputs.equations.proof.verdict import prove
 from reportgen.inputs.equations.table_terms import plain_equation
 from reportgen.inputs.equations.term_lists import parse_term, read_terms, with_family
 from reportgen.inputs.tables.cells import Conventions
@@ -32,6 +30,9 @@ from reportgen.study.data import Data
 from reportgen.study.models import ModelSource
 from reportgen.table import Column, Kind, Source
 from reportgen.values import FrontPoint
+
+if TYPE_CHECKING:
+    from reportgen.inputs.equations.proof.trials import Trials
 
 _KINDS_OF_FILE = (
     "A model file is equation JSON, an equation as text, PySR's hall_of_fame.csv, a coefficient table "
@@ -52,7 +53,7 @@ class LoadedEquation:
     needs_weights: bool = False
     outcome: str | None = None  # of two, the one whose probability it gives, where that was proved
     keys: Mapping[str, Any] = field(default_factory=dict)  # what was proved, as the keys of [model]
-    trials: Trials | None = None  # of a binomial model of counts
+    trials: "Trials | None" = None  # of a binomial model of counts
 
 
 def read_equation(
@@ -73,6 +74,8 @@ def read_equation(
     if isinstance(loaded, CoefficientTable):
         with _within(Path(settings.path or "").name):
             if target := regression_target(source, data.target):
+                from reportgen.inputs.equations.proof.verdict import prove  # slow to import
+
                 weights = data.weights and source.header(data.weights)
                 verdict = prove(loaded, formula, source, settings, target, weights, class_label)
                 return LoadedEquation(

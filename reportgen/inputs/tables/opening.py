@@ -156,10 +156,11 @@ class SheetSource(Named):
         for position, kind in wanted:
             header = self.sheet.headers[position]
             if kind != "label" and position in plain:
-                column = numeric(plain[position])
+                column = check_column(numeric(plain[position]), header, self._rows)
+                self._converted[position, "auto"] = self._converted[position, "number"] = column
             else:
                 column = Cells(encoded[position], header, self._rows, self._conventions).convert(kind)
-            self._converted[position, kind] = check_column(column, header, self._rows)
+                self._converted[position, kind] = check_column(column, header, self._rows)
 
     def _require_computed(self, position: int) -> None:
         rows = np.array(self.sheet.uncomputed.get(position, []))

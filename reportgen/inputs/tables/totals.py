@@ -84,7 +84,8 @@ class _Numbers:
         self._values, self._sorted = values, np.sort(values[~np.isnan(values)])
         head = values[:_OPENING_ROWS][~np.isnan(values[:_OPENING_ROWS])]
         self._roundings = np.sort(rounding(head))
-        self._centre, self._scale = np.median(head), np.abs(self._sorted).max()
+        largest = np.sort(np.abs(self._sorted))[-3:]
+        self._centre, self._scale, self._outsize = np.median(head), largest[-1], 2.5 * largest[0]
         # The rows may have been rounded after they were summed, unless they are small counts.
         usual = np.median(self._roundings)
         self._slack = 0 if usual == 0.5 and abs(self._centre) < 20 else 2 * usual
@@ -94,16 +95,16 @@ class _Numbers:
         # A design's centre point is the mean of its few levels.
         self._means_count = is_outcome or len(np.unique(head)) > min(7, len(head) - 2)
 
-    def evidence(self, blocks: _Blocks) -> Floats:
+    def evidence(self, rows: Integers, starts: Integers, ends: Integers) -> Floats:
         """For each row: positive or 0 if it agrees with its block, -inf if not, and NaN if it is empty."""
-        n, total, first, second = (run[blocks.ends] - run[blocks.starts] for run in self._running)
-        value = self._values[blocks.rows]
+        n, total, first, second = (run[ends] - run[starts] for run in self._running)
+        value = self._values[rows]
         spread = self._scale * np.sqrt(np.maximum(second / n - (first / n) ** 2, 0))
         own = rounding(value) + 1e-9 * np.abs(value)
         smaller = np.searchsorted(self._sorted, np.abs(value)) - np.searchsorted(self._sorted, -np.abs(value))
         as_large = np.maximum(len(self._sorted) - smaller, 1) / len(self._sorted)
         # A sum stands out by its size, and a mean by having more digits than the rest.
-        as_large[np.abs(value) > 2.5 * np.sort(np.abs(self._sorted))[-3:][0]] /= 10
+        as_large[np.abs(value) > self._outsize] /= 10
         as_fine = np.maximum(np.searchsorted(self._roundings, own, "right"), 1) / len(self._roundings)
         best = np.full(len(value), -np.inf)
         for slack in (0, self._slack * np.sqrt(n)):
@@ -149,8 +150,13 @@ class _Search:
 
     def summary_rows(self) -> Mask:
         found = np.zeros(self._n_rows, dtype=bool)
-        for blocks in self._guesses() if self._columns else ():
-            evidence, proof = self._evidence(blocks), self._proof[blocks.rows] + np.log10(blocks.n_tried)
+        if not self._columns:
+            return found
+        guesses = list(self._guesses())
+        of_all = self._evidence(*np.hstack([(each.rows, each.starts, each.ends) for each in guesses]))
+        of_each = np.split(of_all, np.cumsum([len(each.rows) for each in guesses[:-1]]))
+        for blocks, evidence in zip(guesses, of_each, strict=True):
+            proof = self._proof[blocks.rows] + np.log10(blocks.n_tried)
             together = np.bincount(blocks.family, evidence)[blocks.family]
             agrees = evidence > 0
             is_usual = np.bincount(blocks.family, agrees) > 0.7 * np.bincount(blocks.family)
@@ -160,16 +166,18 @@ class _Search:
             found[blocks.rows[agrees & is_proved]] = True
         return found
 
-    def _evidence(self, blocks: _Blocks) -> Floats:
-        each = np.array([column.evidence(blocks) for column in self._columns])
+    def _evidence(self, rows: Integers, starts: Integers, ends: Integers) -> Floats:
+        is_odd, evidence = self._proof[rows] < _PROOF, np.full(len(rows), _MISS)
+        at = np.arange(len(rows))
+        if self._has_target:  # it must agree, which leaves few rows for the other columns
+            own = self._columns[0].evidence(rows, starts, ends)
+            at = at[(own > 0) | ((own == 0) & is_odd)]
+        each = np.array([column.evidence(rows[at], starts[at], ends[at]) for column in self._columns])
         hits, misses = np.sum(each >= 0, axis=0), np.sum(each < 0, axis=0)
         # A row that looks like the others must agree in most columns: one of them may hold an imputed mean.
-        counts = (hits > misses) | (self._proof[blocks.rows] < _PROOF)
-        if self._has_target:
-            counts &= (each[0] > 0) | ((each[0] == 0) & (self._proof[blocks.rows] < _PROOF))
-        else:
-            counts &= hits > misses
-        return np.where(counts, np.sum(each, axis=0, where=each >= 0) + _MISS / 2 * misses, _MISS)
+        counts = (hits > misses) | (is_odd[at] & self._has_target)
+        evidence[at] = np.where(counts, np.sum(each, axis=0, where=each >= 0) + _MISS / 2 * misses, _MISS)
+        return evidence
 
     def _guesses(self) -> Iterator[_Blocks]:
         n = self._n_rows
