@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, first_few
 from reportgen.inputs.derived import Recipes, with_columns
-from reportgen.inputs.targets import choose_class, observed_classes
+from reportgen.inputs.targets import observed_classes
 from reportgen.models.adapters.base import Classes
 from reportgen.models.equation.model import EquationModel
 from reportgen.models.fitting import Fitting
@@ -75,7 +75,13 @@ class LoadedModel:
                 raise InputError("A classifier cannot be compared with a model that predicts a number.")
             return model, 0
         if model.classes is not None:
-            return model, choose_class(classes[chosen], model.classes, "A compared model")
+            if (output := match_level(classes[chosen], model.classes)) is None:
+                raise InputError(
+                    f"A compared model has no class {classes[chosen]!r}, but "
+                    f"{first_few([repr(str(each)) for each in model.classes], 5)}. Under its [[compare]], give "
+                    "their names in that order as `classes`."
+                )
+            return model, output
         if len(classes) > 2 or not isinstance(model, EquationModel):
             return model, 0
         is_fitted_to_it = self.needs_weights and model.link not in PROBABILITY_LINKS

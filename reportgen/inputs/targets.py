@@ -11,13 +11,13 @@ from reportgen.models.levels import match_level
 from reportgen.table import Column, Floats, Source, recode
 
 
-def choose_class(wanted: Any, classes: Sequence[Any], model: str = "The model") -> int:
+def choose_class(wanted: Any, classes: Sequence[Any]) -> int:
     """The position of the class that is explained; by default the last, which is the positive one of two."""
-    limits.enforce(len(classes), limits.CLASSES, model, "classes")
+    limits.enforce(len(classes), limits.CLASSES, "The model", "classes")
     position = len(classes) - 1 if wanted is None else match_level(wanted, classes)
     if position is None:
         raise InputError(
-            f"model.class: {model} has no class {wanted!r}. {suggest(str(wanted), map(str, classes))}"
+            f"model.class: The model has no class {wanted!r}. {suggest(str(wanted), map(str, classes))}"
         )
     return position
 

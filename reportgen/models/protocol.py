@@ -41,6 +41,8 @@ class Model(ABC):
     is_exact: ClassVar[bool] = True  # its curves are cheap on all rows, and release the GIL
     writes_in_place: ClassVar[bool] = False  # `curves` fills the arrays that it is given
     settings_per_batch: ClassVar[int] = 32  # that one call of `curves` serves as cheaply as one
+    predictions_per_second: ClassVar[int] = 2**18  # roughly; by which a report sizes its work
+    pair_rows: ClassVar[int] = 300  # behind a pair's surface that nobody asked for
 
     features: tuple[str, ...]
     classes: tuple[Any, ...] | None  # one label per output; None where the single output is a number

@@ -34,7 +34,8 @@ class Rescaled(Model):
     shift: float = 0.0  # on the scale `own_link`: it takes out a starting value that the offset replaces
 
     def __post_init__(self) -> None:
-        for name in ("features", "method", "is_exact", "settings_per_batch", "thread_safe"):
+        of_speed = ("method", "is_exact", "settings_per_batch", "predictions_per_second", "pair_rows")
+        for name in ("features", "thread_safe", *of_speed):
             object.__setattr__(self, name, getattr(self.inner, name))
         object.__setattr__(
             self, "link", next((way for way in self.ways_back if way != "identity"), "identity")

@@ -40,6 +40,15 @@ def test_the_order_of_rows_does_not_reach_the_sample(plots, load):
     np.testing.assert_array_equal(first.clusters["farm"].values, second.clusters["farm"].values)
 
 
+def test_a_compared_classifier_with_other_classes_is_asked_for_their_names(plots, load):
+    from sklearn.naive_bayes import GaussianNB
+
+    frame = plots()
+    named, coded = (GaussianNB().fit(frame[["x"]], y) for y in (frame.grade, frame.grade.factorize()[0]))
+    with pytest.raises(InputError, match=r"no class 'mid', but '0', '1', '2'. Under its \[\[compare\]\]"):
+        load(frame, named, "grade", compare={"coded": coded})
+
+
 @pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
 def test_class_chooses_the_probability_of_main_and_compared_equations(link, plots, load):
     both = [

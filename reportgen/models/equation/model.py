@@ -9,17 +9,19 @@ import numpy as np
 
 from reportgen import limits
 from reportgen.errors import InputError
+from reportgen.models.contributions.explainer import Background, Explainer, Runner
+from reportgen.models.contributions.summed import SumExplainer
 from reportgen.models.equation.expression import Expression, Variable
 from reportgen.models.equation.families import FAMILIES
 from reportgen.models.equation.glm import fit_glm, wald_inference
 from reportgen.models.equation.least_squares import redundant_terms
-from reportgen.models.equation.sum_of_terms import SumOfTerms
+from reportgen.models.equation.sum_of_terms import WeightedTerm
 from reportgen.models.equation.surfaces import Surface, surfaces
 from reportgen.models.equation.terms import Term, split_terms, with_unique_names
 from reportgen.models.fitting import Fitting
 from reportgen.models.levels import Factor
 from reportgen.models.links import SCALES
-from reportgen.models.protocol import Design, Points
+from reportgen.models.protocol import Design, Model, Points
 from reportgen.sample import Sample
 from reportgen.table import Floats, Kind, Source, Table
 from reportgen.values import Family, Link
@@ -38,10 +40,11 @@ class UnfittableError(InputError):
 
 
 @dataclass(frozen=True)
-class EquationModel(SumOfTerms):
+class EquationModel(Model):
     """`link(y) = intercept + sum(weight * term) + offset`, with y clipped to `bounds`."""
 
     method, writes_in_place, classes, thread_safe = "equation", True, None, True
+    predictions_per_second, pair_rows = 2**24, 10_000
 
     intercept: float
     terms: tuple[Term, ...]
@@ -150,6 +153,29 @@ class EquationModel(SumOfTerms):
     def rows_per_batch(self, counts: Sequence[int], *, only_means: bool) -> int:
         return min(_CACHED_OUTPUTS // max(counts), _HELD_VALUES // max(1, len(self.terms)))
 
+    def margins(self, table: Table) -> Floats:
+        self.outputs(table)  # it refuses levels that the equation does not know
+        start = np.full((1, len(table)), self.intercept)
+        with np.errstate(invalid="ignore"):
+            return sum((term.values(self, table) for term in self._weighted_terms()), start)
+
+    def explainer(self, background: Background, runner: Runner) -> Explainer:
+        return SumExplainer(
+            self, [term for term in self._weighted_terms() if term.features], background, runner
+        )
+
+    def swapped_outputs(self, table: Table, swaps: Sequence[Points]) -> Iterator[Floats]:
+        sums, terms = self.sums(table), self._weighted_terms()
+        yield self.outputs(table)[:, np.newaxis]
+        for swap in swaps:
+            swapped, total = table.with_values(swap), sums + np.zeros((1, *next(iter(swap.values())).shape))
+            with np.errstate(invalid="ignore"):
+                for term in terms:
+                    if not swap.keys().isdisjoint(term.features):
+                        total += term.values(self, swapped) - term.values(self, table)
+                outputs = self.finish(total)
+            yield outputs
+
     def design(self, table: Table) -> Design:
         offset = self._offset_values(table)
         return Design(self.intercept, self.terms, self.term_values(table), np.array(self.weights), offset)
@@ -210,6 +236,10 @@ class EquationModel(SumOfTerms):
         intercept, *weights = fit.coefficients
         terms = tuple(self.terms[at] for at in kept)
         return replace(self, intercept=intercept, terms=terms, weights=tuple(weights), fitting=fitting)
+
+    def _weighted_terms(self) -> list[WeightedTerm]:
+        pairs = zip(self.terms, self.weights, strict=True)
+        return [WeightedTerm(term.features, weight, term.expression) for term, weight in pairs]
 
     def _offset_values(self, table: Table) -> Floats | None:
         if self.offset is None:

@@ -34,6 +34,7 @@ _HELD_OUTPUTS = 2**22
 @dataclass(frozen=True)
 class TreeModel(Model):
     method, link, thread_safe = "trees", "identity", True
+    predictions_per_second, pair_rows = 2**21, 3_000
     bounds = offset = None
 
     predictor: EstimatorModel
