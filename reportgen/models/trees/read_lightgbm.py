@@ -1,5 +1,6 @@
 """LightGBM's trees, from its text form."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def read(estimator: Any) -> Ensemble:
     if "sqrt" in options or objective in ("multiclassova", "cross_entropy_lambda"):
         raise UnsupportedError
     outputs = int(header["num_tree_per_iteration"])
-    trees = [_tree(fields, place % outputs) for place, fields in enumerate(stored)]
+    trees = _trees(stored, outputs)
     slope = float(dict(option.split(":") for option in options).get("sigmoid", 1))
     averaged = len(trees) // outputs if "average_output" in header else 1
     return Ensemble.of(trees, np.zeros(outputs), _LINKS.get(objective, "identity"), divisor=averaged / slope)
@@ -36,38 +37,46 @@ def _fields(block: str) -> dict[str, str]:
     return dict(line.partition("=")[::2] for line in block.splitlines())
 
 
-def _tree(fields: dict[str, str], output: int) -> Tree:
-    def numbers(key: str, dtype: type = int) -> np.ndarray:
-        return np.fromstring(fields.get(key, ""), dtype=dtype, sep=" ")
+def _numbers(stored: list[dict[str, str]], key: str, dtype: type = int) -> np.ndarray:
+    """Those of all these trees, end to end."""
+    return np.fromstring(" ".join(fields.get(key, "") for fields in stored).strip(), dtype=dtype, sep=" ")
 
-    decision = numbers("decision_type")
-    threshold = numbers("threshold", float)
-    leaves = numbers("leaf_value", float)
+
+def _trees(stored: list[dict[str, str]], outputs: int) -> list[Tree]:
+    """Read together, since a tree alone is too small for NumPy. In each, the leaves follow the splits."""
+    decision, threshold = _numbers(stored, "decision_type"), _numbers(stored, "threshold", float)
     categorical, missing = decision & _CATEGORICAL > 0, decision >> 2
-    if fields.get("is_linear") == "1" or (missing == _ZERO_IS_MISSING).any():
+    if any(fields.get("is_linear") == "1" for fields in stored) or (missing == _ZERO_IS_MISSING).any():
         raise UnsupportedError
     # A split that saw no missing value in training treats one as zero.
-    missing_left = (
-        np.where(missing == _NAN_IS_MISSING, decision & _DEFAULT_LEFT > 0, threshold >= 0) & ~categorical
+    missing_left = np.where(missing == _NAN_IS_MISSING, decision & _DEFAULT_LEFT > 0, threshold >= 0)
+    n_splits = _numbers(stored, "num_leaves") - 1
+    left, right = (  # leaf k is stored as ~k
+        np.where(child < 0, n_splits.repeat(n_splits) + ~child, child)
+        for child in (_numbers(stored, "left_child"), _numbers(stored, "right_child"))
     )
-    sets = np.split(numbers("cat_threshold"), numbers("cat_boundaries")[1:-1]) if categorical.any() else []
-
-    blanks = np.full(len(leaves), -1)
-
-    def with_leaves(splits: np.ndarray) -> np.ndarray:
-        return np.concatenate([splits, blanks])
-
-    def children(key: str) -> np.ndarray:
-        child = numbers(key)  # leaf k is stored as ~k; here the leaves follow the splits
-        return with_leaves(np.where(child < 0, len(decision) + ~child, child))
-
-    return Tree(
-        left=children("left_child"),
-        right=children("right_child"),
-        column=with_leaves(numbers("split_feature")),
-        threshold=with_leaves(threshold),
-        missing_left=with_leaves(missing_left),
-        value=np.concatenate([np.zeros(len(decision)), leaves])[:, np.newaxis],
-        output=output,
-        members={int(node): bits_of(sets[int(threshold[node])]) for node in np.flatnonzero(categorical)},
+    is_leaf = np.tile([False, True], len(stored)).repeat(np.c_[n_splits, n_splits + 1].ravel())
+    nodes, value = np.full((5, len(is_leaf)), -1.0), np.zeros((len(is_leaf), 1))
+    nodes[:, ~is_leaf] = (
+        left,
+        right,
+        _numbers(stored, "split_feature"),
+        threshold,
+        missing_left & ~categorical,
     )
+    value[is_leaf, 0] = _numbers(stored, "leaf_value", float)
+    spans = pairwise(np.r_[0, np.cumsum(2 * n_splits + 1)].tolist())
+    return [
+        Tree(*nodes[:, start:end], value[start:end], place % outputs, _members(stored[place]))
+        for place, (start, end) in enumerate(spans)
+    ]
+
+
+def _members(fields: dict[str, str]) -> dict[int, np.ndarray]:
+    if "cat_threshold" not in fields:
+        return {}
+    sets = np.split(_numbers([fields], "cat_threshold"), _numbers([fields], "cat_boundaries")[1:-1])
+    threshold, decision = _numbers([fields], "threshold", float), _numbers([fields], "decision_type")
+    return {
+        int(node): bits_of(sets[int(threshold[node])]) for node in np.flatnonzero(decision & _CATEGORICAL)
+    }
