@@ -2,8 +2,9 @@
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,9 +30,16 @@ def find_level(level: str, levels: Sequence[Any]) -> int | None:
     """Its position among `levels`: as spelled, else as the only other spelling of the same value."""
     if level in levels:
         return levels.index(level)
-    key = level_key(level)
-    matches = [position for position, other in enumerate(levels) if level_key(other) == key]
-    return matches[0] if len(matches) == 1 else None
+    return _places(tuple(map(str, levels)), level_key).get(level_key(level))
+
+
+@lru_cache(maxsize=8)
+def _places(texts: tuple[str, ...], key: Callable[[str], Any]) -> dict[Any, int | None]:
+    """By each text's key; None where two share it. A column of numbers is asked about term after term."""
+    places: dict[Any, int | None] = {}
+    for at, each in enumerate(map(key, texts)):
+        places[each] = None if each in places else at
+    return places
 
 
 def fold(name: str) -> str:
@@ -41,11 +49,8 @@ def fold(name: str) -> str:
 
 def match_level(wanted: Any, levels: Sequence[Any]) -> int | None:
     """Where `wanted` stands among the levels, letter case aside if it is not there as typed."""
-    texts = [str(level) for level in levels]
-    if (position := find_level(str(wanted), texts)) is not None:
-        return position
-    alike = [at for at, text in enumerate(texts) if fold(text) == fold(str(wanted))]
-    return alike[0] if len(alike) == 1 else None
+    position = find_level(str(wanted), texts := tuple(map(str, levels)))
+    return _places(texts, fold).get(fold(str(wanted))) if position is None else position
 
 
 def level_spelling(level: str, levels: Sequence[str]) -> str | None:
