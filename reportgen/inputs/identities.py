@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from reportgen.inputs.readable import readable
+from reportgen.inputs.tables.readable import readable
 from reportgen.models.levels import fold
 from reportgen.stats.groups import constant_within
 from reportgen.table import Column, Source, Table

@@ -76,10 +76,10 @@ class LoadedModel:
             return model, 0
         if model.classes is not None:
             if (output := match_level(classes[chosen], model.classes)) is None:
+                held = first_few([repr(str(each)) for each in model.classes], 5)
                 raise InputError(
-                    f"A compared model has no class {classes[chosen]!r}, but "
-                    f"{first_few([repr(str(each)) for each in model.classes], 5)}. Under its [[compare]], give "
-                    "their names in that order as `classes`."
+                    f"A compared model has no class {classes[chosen]!r}, but {held}. Under its [[compare]], "
+                    "give their names in that order as `classes`."
                 )
             return model, output
         if len(classes) > 2 or not isinstance(model, EquationModel):

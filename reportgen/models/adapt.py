@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -97,8 +98,13 @@ class _Refitter:
     plain: EstimatorModel
     reading: EstimatorReading
 
+    @cached_property
+    def _adapter(self) -> Adapter:
+        """One for all refits, since it may have to work out the settings for training."""
+        return adapter_of(self.plain.estimator)
+
     def __call__(self, table: Table, sample: Sample) -> Model | None:
-        adapter, reading = adapter_of(self.plain.estimator), self.reading
+        adapter, reading = self._adapter, self.reading
         classes = reading.classes or self.plain.classes
         target, weights = sample.target, sample.weights
         if classes and sample.outcomes is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.errors import InputError
 from reportgen.inputs.equations.keys import response_text
-from reportgen.inputs.readable import readable
+from reportgen.inputs.tables.readable import readable
 from reportgen.models.links import SCALES
 from reportgen.models.protocol import Model
 from reportgen.sample import Sample, is_binary

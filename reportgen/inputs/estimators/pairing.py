@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.inputs.readable import readable
 from reportgen.inputs.tables.frames import as_column
+from reportgen.inputs.tables.readable import readable
 from reportgen.models.levels import fold
 from reportgen.table import Column, Floats, Integers, Source
 

@@ -73,11 +73,12 @@ def read_estimator(estimator: Any, source: Source, settings: ModelSource, data: 
 def read_for_curves(estimator: Any, source: Source, named: Collection[str]) -> LoadedEstimator:
     """Without a study. Dummies are a factor only where it is `named`, or the table lacks them."""
     estimator, response = adapter_of(checked(estimator, "The model")).without_response()
+    adapter = adapter_of(estimator)
     loaded = with_features(estimator, source, MainModel(object="model"), (), {*map(fold, named)})
     loaded = replace(loaded, reading=replace(loaded.reading, response=response))
-    if "offset" in adapter_of(estimator).lost:
+    if "offset" in adapter.lost:
         raise InputError("The model was saved without its data, and so has lost its offset. Save it whole.")
-    if (rows := adapter_of(estimator).training()) and rows.offsets:
+    if (rows := adapter.training()) and rows.offsets:
         fit = OwnFit(rows, own_predictions(loaded, source), source, loaded.read)
         loaded = replace(
             loaded,

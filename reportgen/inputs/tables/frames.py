@@ -37,14 +37,15 @@ class FrameSource(Named):
             )
         super().__init__(name, [str(key) for key in keys])
         self._rows = Table({}, np.arange(1, n_rows + 1), name, library=library)
+        self._converted: dict[tuple[int, Kind], Column] = {}
 
     def read(self, kinds: Mapping[str, Kind]) -> Table:
-        positions = {name: self.position(name) for name in kinds}
-        columns = {
-            name: convert_series(self._series(position), kinds[name], self.header(name), self._rows)
-            for name, position in positions.items()
-        }
-        return replace(self._rows, columns=columns)
+        keys = {name: (self.position(name), kind) for name, kind in kinds.items()}
+        for at, kind in (key for key in keys.values() if key not in self._converted):
+            self._converted[at, kind] = convert_series(
+                self._series(at), kind, self._by_position[at], self._rows
+            )
+        return replace(self._rows, columns={name: self._converted[key] for name, key in keys.items()})
 
 
 def convert_series(

@@ -2,9 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from itertools import product
 from statistics import median_low
 from typing import Any
 
@@ -12,7 +9,7 @@ from reportgen import limits
 from reportgen.errors import InputError, suggest
 from reportgen.inputs.tables.numbers import to_number
 from reportgen.models.levels import fold
-from reportgen.table import Column, Kind, Source, Table
+from reportgen.table import Kind, Table
 
 RawRow = Sequence[Any]
 
@@ -60,18 +57,6 @@ class Named(ABC):
                 "letter case or spacing. Spell one exactly."
             )
         raise InputError(f"{self.name} has no column {name[:200]!r}. {suggest(name[:200], self.headers)}")
-
-
-def read_what_can_be(source: Source, names: Sequence[str]) -> Table:
-    """These columns, for a look at what the study may not use. A faulty one is labels, or is left out."""
-    with suppress(InputError):
-        return source.read(dict.fromkeys(names, "auto"))
-    columns: dict[str, Column] = {}
-    kinds: tuple[Kind, ...] = ("auto", "label")
-    for name, kind in product(names, kinds):
-        with suppress(InputError):
-            columns |= {} if name in columns else source.read({name: kind}).columns
-    return replace(source.read({}), columns=columns)
 
 
 def cell_text(cell: Any) -> str:

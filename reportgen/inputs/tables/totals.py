@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.errors import InputError
-from reportgen.inputs.tables.headers import read_what_can_be
 from reportgen.inputs.tables.numbers import rounding
+from reportgen.inputs.tables.readable import read_what_can_be
 from reportgen.models.levels import fold
 from reportgen.table import Column, Floats, Integers, Mask, Source, Table
 

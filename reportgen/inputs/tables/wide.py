@@ -9,8 +9,9 @@ import numpy as np
 from reportgen import limits
 from reportgen.errors import InputError
 from reportgen.inputs.tables.cells import relabel
-from reportgen.inputs.tables.headers import Named, read_what_can_be
+from reportgen.inputs.tables.headers import Named
 from reportgen.inputs.tables.numbers import is_number, rounding
+from reportgen.inputs.tables.readable import read_what_can_be
 from reportgen.models.levels import fold
 from reportgen.study.data import Data
 from reportgen.table import Column, Kind, Source, Table

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Collection
 from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -80,6 +81,8 @@ class _Workbook:
         ]
         if not self._titles:
             raise InputError(f"{path.name} has no sheet of cells.")
+        self._cells = lru_cache(4)(self._read_cells)  # a sheet is read to be chosen, and again to be used
+        opened.callback(self._cells.cache_clear)
 
     def name(self, title: str) -> str:
         return f"{self._file_name} (sheet {title!r})" if len(self._titles) > 1 else self._file_name
@@ -126,7 +129,7 @@ class _Workbook:
             sheet.uncomputed = uncomputed_formulas(self._xlsx, title)
         return sheet
 
-    def _cells(self, title: str) -> CalamineSheet:
+    def _read_cells(self, title: str) -> CalamineSheet:
         if self._xlsx:
             check_xlsx(self._xlsx, title, self.name(title))
         cells = self._book.get_sheet_by_name(title, load_merged_cells=not self._is_ods)

@@ -13,7 +13,7 @@ from reportgen.inputs.equations.codings import in_usual_order
 from reportgen.inputs.equations.coefficients import CoefficientTable
 from reportgen.inputs.equations.formulas import Formula
 from reportgen.inputs.equations.table_terms import Schemes, TableTerms
-from reportgen.inputs.readable import readable
+from reportgen.inputs.tables.readable import readable
 from reportgen.models.equation.expression import Expression
 from reportgen.models.equation.model import EquationModel
 from reportgen.models.equation.terms import Term
