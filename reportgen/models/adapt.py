@@ -13,7 +13,7 @@ from reportgen.models.additive import as_additive
 from reportgen.models.coding import Coding
 from reportgen.models.equation.expression import Expression, Variable
 from reportgen.models.equation.model import EquationModel
-from reportgen.models.estimator import EstimatorModel
+from reportgen.models.estimator import EstimatorModel, agree
 from reportgen.models.levels import positions_among
 from reportgen.models.links import SCALES
 from reportgen.models.protocol import Model
@@ -75,17 +75,17 @@ def _fastest(adapter: Adapter, plain: EstimatorModel, table: Table, read_term: T
     coding, trial = plain.builder.coding, _trial_rows(table)
     expected = plain.outputs(trial)
     with suppress(UnsupportedError):
-        trees = as_tree_model(plain.estimator, plain, trial)
-        if _agree(trees.walked_outputs(trial), expected, trees.ensemble.tolerance):
+        trees = as_tree_model(plain, trial)
+        if agree(trees.walked_outputs(trial), expected, trees.ensemble.tolerance):
             return replace(trees, fitting=plain.fitting)
     if len(expected) <= 2 and (equation := adapter.equation(coding.expand(trial), read_term)):
         equation = coding.rewritten(equation, table)
         single = any(str(column.dtype).lower() == "float32" for column in table.columns.values())
         with suppress(InputError):
-            if _agree(equation.trial_outputs(trial), expected[-1:], 1e-5 if single else adapter.precision):
+            if agree(equation.trial_outputs(trial), expected[-1:], 1e-5 if single else adapter.precision):
                 return equation
     few = max(1, len(trial) // 4)
-    if not _agree(plain.outputs(trial.take(slice(few))), expected[:, :few], 1e-3, scale=expected):
+    if not agree(plain.outputs(trial.take(slice(few))), expected[:, :few], 1e-3, scale=expected):
         raise InputError(
             f"The model ({plain.name}) predicts differently for the same row from one call to the next. "
             "It must not be random, nor depend on the other rows that it is given (such as on their mean)."
@@ -172,8 +172,3 @@ def _trial_rows(table: Table) -> Table:
         rows += [column.values.argmin(), column.values.argmax()]  # the first NaN, where there is one
         rows += [(column.values == 0).argmax()]  # a sparse matrix can take zero for missing
     return table.take(np.unique(rows))
-
-
-def _agree(ours: Floats, theirs: Floats, tolerance: float, scale: Floats | None = None) -> bool:
-    size = np.abs(theirs if scale is None else scale).max()
-    return ours.shape == theirs.shape and bool(np.abs(ours - theirs).max() <= tolerance * size)

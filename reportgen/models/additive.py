@@ -20,7 +20,7 @@ from reportgen.models.contributions.effects import AdditiveExplainer
 from reportgen.models.contributions.explainer import Background, Explainer, Runner, Task
 from reportgen.models.contributions.opaque import OpaqueExplainer, anchor_of
 from reportgen.models.contributions.summed import SumExplainer
-from reportgen.models.estimator import EstimatorModel
+from reportgen.models.estimator import EstimatorModel, agree
 from reportgen.models.libraries import kind_of, library_of, steps_of
 from reportgen.models.links import SCALES
 from reportgen.models.protocol import Scale
@@ -52,7 +52,7 @@ class AdditiveModel(EstimatorModel):
             return SumExplainer(self, terms, background, runner, np.size(last.intercept_))
         if kind_of(last):
             with suppress(UnsupportedError):
-                encoder = Encoder.of(self.estimator, self, single_precision=False)
+                encoder = Encoder.of(self, single_precision=False)
                 return LinearExplainer(self.features, background, encoder, np.atleast_2d(last.coef_))
         return OpaqueExplainer(self, background, runner, adds_by_design=library_of(last) != "sklearn")
 
@@ -75,7 +75,7 @@ def as_additive(plain: EstimatorModel, trial: Table) -> AdditiveModel | None:
     model = AdditiveModel(**own, scorer=scorer, scores_scale=scale)
     with suppress(InputError):
         margins, expected = model.margins(trial), plain.outputs(trial)
-        if scorer is None or _is_close(_predictions(margins, scale), expected[-len(margins) :]):
+        if scorer is None or agree(_predictions(margins, scale), expected[-len(margins) :]):
             # A linear model must also be the sum that its coefficients say.
             return model if not is_linear or _is_weighted_sum(model, trial, margins) else None
     return None
@@ -88,18 +88,14 @@ def _predictions(margins: Floats, scale: Scale) -> Floats:
         return margins if scale == "probability" else SCALES[scale].backward(margins)
 
 
-def _is_close(ours: Floats, theirs: Floats) -> bool:
-    return ours.shape == theirs.shape and bool(np.abs(ours - theirs).max() <= 1e-5 * np.abs(theirs).max())
-
-
 def _is_weighted_sum(model: AdditiveModel, trial: Table, margins: Floats) -> bool:
     last = steps_of(model.estimator)[-1]
     try:
-        encoded = Encoder.of(model.estimator, model, single_precision=False)(trial)
+        encoded = Encoder.of(model, single_precision=False)(trial)
     except UnsupportedError:  # a step mixes columns, so the coefficients will not be used
         return True
     weights = np.atleast_2d(last.coef_)
-    return weights.shape == (len(margins), len(encoded)) and _is_close(
+    return weights.shape == (len(margins), len(encoded)) and agree(
         weights @ (encoded - encoded[:, :1]) + margins[:, :1], margins
     )
 

@@ -145,6 +145,12 @@ class EstimatorModel(Model):
         return values
 
 
+def agree(ours: Floats, theirs: Floats, tolerance: float = 1e-5, scale: Floats | None = None) -> bool:
+    """Within this share of the largest of `scale`, which is by default `theirs`."""
+    size = np.abs(theirs if scale is None else scale).max()
+    return ours.shape == theirs.shape and bool(np.abs(ours - theirs).max() <= tolerance * size)
+
+
 def cause_of(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:400]}"
 

@@ -26,10 +26,3 @@ def steps_of(estimator: Any) -> list[Any]:
     return [
         inner for _, step in estimator.steps if step not in (None, "passthrough") for inner in steps_of(step)
     ]
-
-
-def booster_of(estimator: Any) -> Any:
-    """The XGBoost or LightGBM Booster, whether bare or inside its scikit-learn wrapper."""
-    if library_of(estimator) == "xgboost":
-        return estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
-    return getattr(estimator, "booster_", estimator)

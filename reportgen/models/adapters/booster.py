@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from reportgen.models.adapters.base import Adapter
-from reportgen.models.libraries import booster_of
 from reportgen.table import Table
 
 
@@ -18,7 +17,8 @@ class BoosterAdapter(Adapter, ABC):
         self.estimator, self.is_bare = estimator, type(estimator).__name__ == "Booster"
         self.name = self.title if self.is_bare else type(estimator).__name__
         if self.is_fitted():
-            self.booster = booster_of(estimator)
+            wraps = hasattr(estimator, "get_booster")  # as XGBoost's wrapper does; LightGBM's has booster_
+            self.booster = estimator.get_booster() if wraps else getattr(estimator, "booster_", estimator)
             self.read_objective()
 
     @abstractmethod

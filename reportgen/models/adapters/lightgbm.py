@@ -30,8 +30,7 @@ class LibraryAdapter(BoosterAdapter):
     title = "LightGBM"
 
     def read_objective(self) -> None:
-        header = self.booster.model_to_string(1).partition("\nTree=")[0]
-        self.fields = dict(line.partition("=")[::2] for line in header.splitlines())
+        self.fields = fields_of(self.booster.model_to_string(1).partition("\nTree=")[0])
         self.objective = self.fields.get("objective", "custom").split()[0]
         self.link = _LINKS.get(self.objective, "identity")
         if self.objective == "custom" and hasattr(self.estimator, "classes_"):
@@ -124,6 +123,11 @@ class LibraryAdapter(BoosterAdapter):
             rows.features, rows.target, weight=rows.weights, init_score=start, categorical_feature=categories
         )
         return lightgbm.train(kept | steady, data, rounds)
+
+
+def fields_of(block: str) -> dict[str, str]:
+    """Of the header, or of one tree, in the text form."""
+    return dict(line.partition("=")[::2] for line in block.splitlines())
 
 
 def _rising_places(fits: Floats) -> list[int]:

@@ -44,10 +44,11 @@ class LibraryAdapter(BoosterAdapter):
         self.link = _LINKS.get(self.objective, "identity")
         self.is_linear = self.config["gradient_booster"]["name"] == "gblinear"
         self.rounds = int(self.booster.attr("best_iteration") or self.booster.num_boosted_rounds() - 1) + 1
-        base = np.ravel(np.float32(json.loads(settings["base_score"]))).astype(float)[:1]
+        base = np.ravel(np.float32(json.loads(settings["base_score"]))).astype(float)
         self.fitting = Fitting(has_inferred_settings=bool(self.booster.attr(FROM_FILE)))
-        is_margin = self.objective == "binary:logitraw"
-        self.base_margin = float((base if is_margin else SCALES[self.link].forward(base))[0])
+        # It stores these on the scale of its own prediction.
+        self.base_margins = base if self.objective == "binary:logitraw" else SCALES[self.link].forward(base)
+        self.base_margin = float(self.base_margins[0])
 
     @cached_property
     def _stored(self) -> dict[str, Any]:

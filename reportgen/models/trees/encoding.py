@@ -31,8 +31,8 @@ class Encoder:
     single_precision: bool
 
     @classmethod
-    def of(cls, estimator: Any, predictor: EstimatorModel, *, single_precision: bool) -> "Encoder":
-        *steps, last = steps_of(estimator)
+    def of(cls, predictor: EstimatorModel, *, single_precision: bool) -> "Encoder":
+        *steps, last = steps_of(predictor.estimator)
         if not all(map(_is_column_wise, steps)):
             raise UnsupportedError
         if kind_of(last).startswith("HistGradientBoosting") and last._preprocessor is not None:

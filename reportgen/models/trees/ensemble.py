@@ -3,17 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from reportgen.models.protocol import Scale
 from reportgen.table import Floats
 
 MOST_ROWS = 2**14  # in one walk, which sums their leaves and ranks their values in 16 bits
 _VALUE_BITS = 48  # with the rows' 14, that fills a signed 64-bit integer
-
-OutputTransform = Literal["identity", "exp", "logistic", "softmax"]
 
 
 class UnsupportedError(Exception):
@@ -52,13 +51,13 @@ class Nodes(NamedTuple):
 
 @dataclass(frozen=True)
 class Ensemble:
-    """`link(base + sum of leaves * unit / divisor)`."""
+    """`link(y) = base + sum of leaves * unit / divisor`."""
 
     nodes: Nodes
     unit: float
     divisor: float
     base: Floats
-    link: OutputTransform
+    link: Scale  # identity, log, logit or softmax
     single_precision: bool  # features are compared as float32
     tolerance: float  # of its own predictions
 
@@ -67,7 +66,7 @@ class Ensemble:
         cls,
         trees: Sequence[Tree],
         base: Sequence[float] | Floats,
-        link: OutputTransform = "identity",
+        link: Scale = "identity",
         *,
         divisor: float = 1.0,
         single_precision: bool = False,
@@ -119,7 +118,7 @@ class Ensemble:
         signs = 2 * (outputs + np.arange(nodes.value.shape[1])) - 1
         value = np.sum(nodes.value * signs, axis=1, keepdims=True)
         nodes = nodes._replace(value=value, outputs=0 * nodes.outputs)
-        return replace(self, nodes=nodes, base=np.diff(self.base), link="logistic")
+        return replace(self, nodes=nodes, base=np.diff(self.base), link="logit")
 
     def margins(self, sums: np.ndarray, rows: int = 1) -> Floats:
         """From sums of leaves, with outputs on the first axis."""
@@ -134,9 +133,9 @@ class Ensemble:
         if self.link == "identity":
             return raw
         with np.errstate(over="ignore"):
-            if self.link == "exp":
+            if self.link == "log":
                 return np.exp(raw, out=raw)
-            if self.link == "logistic":
+            if self.link == "logit":
                 np.exp(np.negative(raw, out=raw), out=raw)
                 return np.reciprocal(np.add(raw, 1, out=raw), out=raw)
         np.exp(np.subtract(raw, raw.max(axis=0), out=raw), out=raw)

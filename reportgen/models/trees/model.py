@@ -1,12 +1,13 @@
 """A tree ensemble as a model whose curves come from walking its trees."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from reportgen.models.adapters.base import adapter_of
 from reportgen.models.contributions.explainer import Background, Explainer, Runner
 from reportgen.models.estimator import Classes, EstimatorModel
 from reportgen.models.fitting import Fitting
@@ -21,13 +22,12 @@ from reportgen.models.trees.walk import Job, leaf_sums, prepare
 from reportgen.sample import Sample
 from reportgen.table import Floats, Table
 
-_READERS = {
+_READERS: dict[str, Callable[[Any], Ensemble]] = {
     "sklearn": read_sklearn.read,
     "xgboost": read_xgboost.read,
     "lightgbm": read_lightgbm.read,
     "catboost": read_catboost.read,
 }
-_SCALES: dict[str, Scale] = {"identity": "identity", "exp": "log", "logistic": "logit", "softmax": "softmax"}
 _HELD_OUTPUTS = 2**22
 
 
@@ -74,7 +74,7 @@ class TreeModel(Model):
     def scale(self) -> Scale:
         if self.classes and self.is_additive:
             return "probability"
-        return "logit" if len(self.classes or ()) == 2 else _SCALES[self.ensemble.link]
+        return "logit" if len(self.classes or ()) == 2 else self.ensemble.link
 
     def margins(self, table: Table) -> Floats:
         runs = table.runs(self.batch_rows)
@@ -151,12 +151,12 @@ class TreeModel(Model):
         return np.concatenate([1 - values, values]) if len(values) < len(self.classes or ()) else values
 
 
-def as_tree_model(estimator: Any, predictor: EstimatorModel, trial: Table) -> TreeModel:
+def as_tree_model(predictor: EstimatorModel, trial: Table) -> TreeModel:
     """Raises UnsupportedError for any other model. The caller checks that it predicts the same."""
-    last = steps_of(estimator)[-1]
+    last = steps_of(predictor.estimator)[-1]
     try:
-        ensemble = _READERS[library_of(last)](last)
-        encoder = Encoder.of(estimator, predictor, single_precision=ensemble.single_precision)
+        ensemble = _READERS[library_of(last)](adapter_of(last))
+        encoder = Encoder.of(predictor, single_precision=ensemble.single_precision)
     except (AttributeError, LookupError, TypeError, ValueError) as error:  # another library or version
         raise UnsupportedError from error
     width = len(encoder(trial.take(slice(1))))

@@ -7,22 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.models.trees.ensemble import Ensemble, OutputTransform, Tree, UnsupportedError
-
-_LINKS: dict[str, OutputTransform] = {
-    "Logloss": "logistic",
-    "CrossEntropy": "logistic",
-    "MultiClass": "softmax",
-    "Poisson": "exp",
-    "Tweedie": "exp",
-}
+from reportgen.models.adapters.catboost import LibraryAdapter
+from reportgen.models.protocol import Scale
+from reportgen.models.trees.ensemble import Ensemble, Tree, UnsupportedError
 
 
-def read(estimator: Any) -> Ensemble:
-    if estimator.get_cat_feature_indices():
+def read(adapter: LibraryAdapter) -> Ensemble:
+    if adapter.categories:
         raise UnsupportedError
     with TemporaryDirectory() as folder:  # it writes only to files
-        estimator.save_model(str(path := Path(folder, "model.json")), format="json")
+        adapter.estimator.save_model(str(path := Path(folder, "model.json")), format="json")
         stored = json.loads(path.read_bytes())
     features = stored["features_info"]["float_features"]
     columns = np.array([each["flat_feature_index"] for each in features])
@@ -37,7 +31,7 @@ def read(estimator: Any) -> Ensemble:
     trees = [tree(*_oblivious(each)) for each in stored.get("oblivious_trees", ())]
     trees += [tree(*_nested(each)) for each in stored.get("trees", ())]
     scale, bias = stored["scale_and_bias"]
-    link = _LINKS.get(str(estimator.get_all_params().get("loss_function")).partition(":")[0], "identity")
+    link: Scale = "softmax" if adapter.loss == "MultiClass" else adapter.link
     base = np.resize(bias, trees[0].value.shape[1])
     return Ensemble.of(trees, base, link, divisor=1 / scale, single_precision=True)
 

@@ -1,28 +1,20 @@
 """LightGBM's trees, from its text form."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from reportgen.models.libraries import booster_of
-from reportgen.models.trees.ensemble import Ensemble, OutputTransform, Tree, UnsupportedError, bits_of
+from reportgen.models.adapters.lightgbm import LibraryAdapter, fields_of
+from reportgen.models.protocol import Scale
+from reportgen.models.trees.ensemble import Ensemble, Tree, UnsupportedError, bits_of
 
-_LINKS: dict[str, OutputTransform] = {
-    "binary": "logistic",
-    "cross_entropy": "logistic",
-    "multiclass": "softmax",
-    "poisson": "exp",
-    "gamma": "exp",
-    "tweedie": "exp",
-}
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2  # the low bits of a decision type
 _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2  # the rest of it
 
 
-def read(estimator: Any) -> Ensemble:
-    text = booster_of(estimator).model_to_string().partition("\nend of trees")[0]
-    header, *stored = map(_fields, text.split("\nTree="))
+def read(adapter: LibraryAdapter) -> Ensemble:
+    text = adapter.booster.model_to_string().partition("\nend of trees")[0]
+    header, *stored = map(fields_of, text.split("\nTree="))
     objective, *options = header.get("objective", "custom").split()
     if "sqrt" in options or objective in ("multiclassova", "cross_entropy_lambda"):
         raise UnsupportedError
@@ -30,11 +22,8 @@ def read(estimator: Any) -> Ensemble:
     trees = _trees(stored, outputs)
     slope = float(dict(option.split(":") for option in options).get("sigmoid", 1))
     averaged = len(trees) // outputs if "average_output" in header else 1
-    return Ensemble.of(trees, np.zeros(outputs), _LINKS.get(objective, "identity"), divisor=averaged / slope)
-
-
-def _fields(block: str) -> dict[str, str]:
-    return dict(line.partition("=")[::2] for line in block.splitlines())
+    link: Scale = "softmax" if objective == "multiclass" else adapter.link
+    return Ensemble.of(trees, np.zeros(outputs), link, divisor=averaged / slope)
 
 
 def _numbers(stored: list[dict[str, str]], key: str, dtype: type = int) -> np.ndarray:

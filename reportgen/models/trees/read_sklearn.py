@@ -4,20 +4,22 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.models.adapters.base import Adapter
 from reportgen.models.libraries import kind_of
-from reportgen.models.trees.ensemble import Ensemble, OutputTransform, Tree, UnsupportedError, bits_of
+from reportgen.models.protocol import Scale
+from reportgen.models.trees.ensemble import Ensemble, Tree, UnsupportedError, bits_of
 
-_LINKS: dict[str, OutputTransform] = {
+_LINKS: dict[str, Scale] = {
     "IdentityLink": "identity",
-    "LogLink": "exp",
-    "LogitLink": "logistic",
-    "HalfLogitLink": "logistic",
+    "LogLink": "log",
+    "LogitLink": "logit",
+    "HalfLogitLink": "logit",
     "MultinomialLogit": "softmax",
 }
 
 
-def read(estimator: Any) -> Ensemble:
-    match kind_of(estimator).removesuffix("Regressor").removesuffix("Classifier"):
+def read(adapter: Adapter) -> Ensemble:
+    match kind_of(estimator := adapter.estimator).removesuffix("Regressor").removesuffix("Classifier"):
         case "DecisionTree" | "ExtraTree":
             return _forest([estimator])
         case "RandomForest" | "ExtraTrees":

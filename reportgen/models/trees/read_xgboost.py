@@ -1,32 +1,20 @@
 """XGBoost's trees, from its binary JSON. Parsing the text form would take longer than walking them."""
 
-import json
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from reportgen.models.libraries import booster_of
-from reportgen.models.trees.ensemble import Ensemble, OutputTransform, Tree, UnsupportedError
+from reportgen.models.adapters.xgboost import LibraryAdapter
+from reportgen.models.protocol import Scale
+from reportgen.models.trees.ensemble import Ensemble, Tree, UnsupportedError
 
-_LINKS: dict[str, OutputTransform] = {
-    "binary:logistic": "logistic",
-    "binary:logitraw": "logistic",
-    "reg:logistic": "logistic",
-    "multi:softprob": "softmax",
-    "multi:softmax": "softmax",
-    "count:poisson": "exp",
-    "reg:gamma": "exp",
-    "reg:tweedie": "exp",
-}
 _KEYS = ("left_children", "right_children", "split_indices", "split_conditions", "default_left")
 _CATEGORY_KEYS = ("categories", "categories_nodes", "categories_segments", "categories_sizes")
 _DTYPES = {b"d": ">f4", b"D": ">f8", b"i": "i1", b"U": "u1", b"I": ">i2", b"l": ">i4", b"L": ">i8"}
 
 
-def read(estimator: Any) -> Ensemble:
-    booster, missing = booster_of(estimator), getattr(estimator, "missing", None)
-    learner = json.loads(booster.save_config())["learner"]
+def read(adapter: LibraryAdapter) -> Ensemble:
+    booster, learner, missing = adapter.booster, adapter.config, getattr(adapter.estimator, "missing", None)
     is_plain = learner["learner_train_param"]["multi_strategy"] == "one_output_per_tree"
     if (
         learner["gradient_booster"]["name"] != "gbtree"
@@ -34,22 +22,18 @@ def read(estimator: Any) -> Ensemble:
         or not (missing is None or np.isnan(missing))
     ):
         raise UnsupportedError
-    link, settings = _LINKS.get(learner["objective"]["name"], "identity"), learner["learner_model_param"]
-    outputs = max(1, int(settings["num_class"]))
+    outputs = max(1, int(learner["learner_model_param"]["num_class"]))
     per_output = int(learner["gradient_booster"]["gbtree_model_param"]["num_parallel_tree"])
-    rounds = int(booster.attr("best_iteration") or booster.num_boosted_rounds() - 1) + 1
     document = bytes(booster.save_raw("ubj"))
     arrays = {
         key: _arrays(document, key) for key in _KEYS + _CATEGORY_KEYS * ("c" in (booster.feature_types or ()))
     }
     trees = [
         _tree({key: next(each) for key, each in arrays.items()}, place // per_output % outputs)
-        for place in range(rounds * outputs * per_output)
+        for place in range(adapter.rounds * outputs * per_output)
     ]
-    base = np.resize(np.float32(json.loads(settings["base_score"])), outputs).astype(float)
-    # It stores these on the scale of its own prediction.
-    if link in ("exp", "logistic") and learner["objective"]["name"] != "binary:logitraw":
-        base = np.log(base if link == "exp" else base / (1 - base))
+    link: Scale = "softmax" if adapter.objective.startswith("multi:") else adapter.link
+    base = np.resize(adapter.base_margins, outputs)
     return Ensemble.of(trees, base, link, single_precision=True, tolerance=1e-5)
 
 

@@ -20,6 +20,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTre
 from xgboost import XGBClassifier, XGBRegressor
 
 from reportgen import partial_dependence
+from reportgen.models.adapters.base import adapter_of
 from reportgen.models.trees import model as tree_model
 from reportgen.models.trees import read_sklearn, walk
 
@@ -143,7 +144,7 @@ def test_other_ensembles_are_predicted(estimator, frame, target):
 
 def test_a_reader_that_disagrees_with_the_model_is_not_used(monkeypatch):
     model, other = (DecisionTreeRegressor(max_depth=depth).fit(COMPLETE, SIGNAL) for depth in (4, 3))
-    monkeypatch.setitem(tree_model._READERS, "sklearn", lambda _: read_sklearn.read(other))
+    monkeypatch.setitem(tree_model._READERS, "sklearn", lambda _: read_sklearn.read(adapter_of(other)))
     assert partial_dependence(model, COMPLETE, "a", grid_points=3)["a"].method == "prediction"
 
 
