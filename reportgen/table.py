@@ -76,9 +76,12 @@ class Column:
         )
 
 
+Columns = Mapping[str, Column]
+
+
 @dataclass(frozen=True)
 class Table:
-    columns: Mapping[str, Column]
+    columns: Columns
     lines: Integers  # where each row stands in its source, for messages
     source: str = "the table"
     line_word: Literal["line", "row"] = "row"

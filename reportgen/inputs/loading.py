@@ -32,7 +32,7 @@ from reportgen.values import Input, LeftOut
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _UsableRows:
     """The rows of one table that can be used, in the order of analysis."""
 
     tables: Sequence[Table]  # one per model
@@ -191,7 +191,7 @@ def _read_rows(
     contrasted: Sequence[str] = (),
     *,
     unfolds: bool = False,
-) -> _Rows:
+) -> _UsableRows:
     target = read_target(source, data.target, classes, chosen)
     weights = source.read({data.weights: "number"} if data.weights else {})
     # Weights come last: a fit has none for the rows that it dropped for want of a feature.
@@ -219,7 +219,7 @@ def _read_rows(
     sample = Sample(
         target, weights[data.weights].values if data.weights and not unfolds else None, {}, outcomes
     ).take(rows)
-    return _Rows(
+    return _UsableRows(
         [table.take(rows) for table in tables],
         replace(sample, clusters=_as_labels(units.take(rows))),
         _as_labels(labels.take(rows)),

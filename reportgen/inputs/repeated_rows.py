@@ -1,16 +1,13 @@
 """Whether a test table holds rows that the model has not seen."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
 from reportgen.errors import InputError
-from reportgen.table import Column, Integers, recode
+from reportgen.table import Columns, Integers, recode
 
 _RARE = 0.05  # where more rows than this have a twin by chance, a twin is not worth a word
-
-Columns = Mapping[str, Column]
 
 
 def check_unseen(training: Columns, test: Columns, source: str) -> tuple[str, ...]:

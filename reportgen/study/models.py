@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, FiniteFloat, field_validator, model_validator
 
-from reportgen.study.settings import Level, Name, Settings
+from reportgen.study.settings import Name, Settings, StatedLevel
 from reportgen.values import Family, Link
 
 
@@ -19,8 +19,8 @@ class ModelSource(Settings):
     family: Family | None = None
     offset: Name | None = None
     response: Name | None = None  # what the model was trained to predict, such as log1p(price)
-    levels: dict[Name, tuple[Level, ...]] = Field(default_factory=dict)  # the order of a factor's codes
-    classes: tuple[Level, ...] | None = None  # names for a booster's classes 0, 1, ...
+    levels: dict[Name, tuple[StatedLevel, ...]] = Field(default_factory=dict)  # the order of a factor's codes
+    classes: tuple[StatedLevel, ...] | None = None  # names for a booster's classes 0, 1, ...
     dummies: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)  # a factor's 0/1 columns
     complexity: int | None = None  # the row of a PySR hall of fame
     loss_scale: Literal["log", "linear"] | None = None  # as PySR was run
@@ -45,7 +45,7 @@ class ModelSource(Settings):
 
 class MainModel(ModelSource):
     clip: tuple[FiniteFloat, FiniteFloat] | None = None
-    class_label: Level | None = Field(default=None, alias="class")
+    class_label: StatedLevel | None = Field(default=None, alias="class")
     steps: dict[Name, Annotated[FiniteFloat, Field(gt=0)]] = Field(default_factory=dict)  # of contrasts
     refit: bool | None = None  # intervals and validation for an estimator; None: where a claim needs them
 

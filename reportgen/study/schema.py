@@ -22,7 +22,7 @@ from reportgen.study.data import Data
 from reportgen.study.models import ComparedModel, MainModel
 from reportgen.study.output import Output
 from reportgen.study.ranking import RankingSettings
-from reportgen.study.settings import Level, Name, Settings
+from reportgen.study.settings import Name, Settings, StatedLevel
 
 Margin = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -34,7 +34,7 @@ class UntestedClaim(Settings):
 
 
 class WeighedClaim(UntestedClaim):
-    class_label: Level | None = Field(default=None, alias="class")  # of a classifier with more than two
+    class_label: StatedLevel | None = Field(default=None, alias="class")  # of a classifier with more than two
 
 
 class DirectionClaim(WeighedClaim):
@@ -47,8 +47,8 @@ class DirectionClaim(WeighedClaim):
 class ContrastClaim(WeighedClaim):
     kind: Literal["contrast"]
     column: Name
-    higher: Annotated[tuple[Level, ...], Field(min_length=1)]
-    lower: Annotated[tuple[Level, ...], Field(min_length=1)]
+    higher: Annotated[tuple[StatedLevel, ...], Field(min_length=1)]
+    lower: Annotated[tuple[StatedLevel, ...], Field(min_length=1)]
     complete: bool = False
     margin: Margin | None = None
 
@@ -98,7 +98,9 @@ class DependenceSettings(Settings):
 
 
 class Explain(Settings):
-    where: Annotated[dict[Name, Level | date], Field(min_length=1)]  # columns, and the row's value in each
+    where: Annotated[
+        dict[Name, StatedLevel | date], Field(min_length=1)
+    ]  # columns, and the row's value in each
 
 
 class Study(Settings):

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 Name = Annotated[str, StringConstraints(min_length=1)]
-Level = str | bool | int | float
+StatedLevel = str | bool | int | float
 
 
 class Settings(BaseModel):

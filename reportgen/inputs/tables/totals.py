@@ -38,7 +38,7 @@ def refuse_totals(source: Source, target: str) -> None:
     numbers = {name: c.values for name, c in table.columns.items() if c.levels is None and not c.is_date}
     if len(table) > 2 and numbers and (target in numbers or target not in table.columns):
         with np.errstate(all="ignore"):
-            found = _Search(numbers, target, labels, table.lines).summary_rows()
+            found = _TotalsSearch(numbers, target, labels, table.lines).summary_rows()
         if found.any():
             verb = "hold" if found.sum() > 1 else "holds"
             raise InputError(
@@ -77,7 +77,7 @@ class _Blocks:
     n_tried: int  # each further guess is another chance of a coincidence
 
 
-class _Numbers:
+class _RunningSums:
     """A column's running sums."""
 
     def __init__(self, values: Floats, *, is_outcome: bool) -> None:
@@ -119,17 +119,17 @@ class _Numbers:
         return np.where(np.isnan(value), np.nan, best)
 
 
-class _Search:
+class _TotalsSearch:
     def __init__(
         self, numbers: dict[str, Floats], target: str, labels: list[Column], lines: Integers
     ) -> None:
         self._n_rows, self._has_target = len(lines), target in numbers
         # Columns in one order, such as a length in two units, agree or fail together and count once.
-        distinct: dict[bytes, _Numbers] = {}
+        distinct: dict[bytes, _RunningSums] = {}
         for name, values in numbers.items():
             ranks = np.unique(values[:_OPENING_ROWS], return_inverse=True)[1].tobytes()
             if ranks not in distinct and not np.isnan(values[:_OPENING_ROWS]).all():
-                distinct[ranks] = _Numbers(values, is_outcome=name == target or not self._has_target)
+                distinct[ranks] = _RunningSums(values, is_outcome=name == target or not self._has_target)
         self._columns = list(distinct.values())
         self._groupings = [np.nan_to_num(column.values, nan=-1).astype(np.intp) + 1 for column in labels]
         self._proof = np.full(len(lines), _PROOF)

@@ -14,11 +14,11 @@ import numpy as np
 
 from reportgen.table import Floats
 
-Tree = Mapping[str, Any]
+StoredTree = Mapping[str, Any]
 _READ_TREES = 50  # the last, whose steps are the least likely to have been capped
 
 
-def settings_of(trees: Sequence[Tree]) -> dict[str, float] | None:
+def settings_of(trees: Sequence[StoredTree]) -> dict[str, float] | None:
     """The depth, learning rate, penalties and least child weight; None where the trees do not show them."""
     from scipy.optimize import least_squares
 
@@ -58,7 +58,7 @@ def settings_of(trees: Sequence[Tree]) -> dict[str, float] | None:
     }
 
 
-def _twigs(tree: Tree) -> list[list[float]]:
+def _twigs(tree: StoredTree) -> list[list[float]]:
     """The gain and weight of each split into two leaves, with those leaves' values and hessians."""
     left, values, hessians = tree["left_children"], tree["split_conditions"], tree["sum_hessian"]
     return [
@@ -70,7 +70,7 @@ def _twigs(tree: Tree) -> list[list[float]]:
     ]
 
 
-def _depth(tree: Tree) -> int:
+def _depth(tree: StoredTree) -> int:
     depth, nodes = 0, [0]
     while nodes := [
         child
@@ -82,7 +82,7 @@ def _depth(tree: Tree) -> int:
     return depth
 
 
-def _least_child_weight(trees: Sequence[Tree]) -> float:
+def _least_child_weight(trees: Sequence[StoredTree]) -> float:
     """That of the lightest node, if several others press against it; else the default, if they allow it."""
     hessians = np.concatenate([tree["sum_hessian"] for tree in trees])
     least = float(hessians[hessians > 0].min())

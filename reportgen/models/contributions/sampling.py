@@ -19,7 +19,7 @@ _HELD_CELLS = 2**21
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _DrawnRows:
     component: Component
     table: Table
     draws: Background  # one row for each draw
@@ -47,7 +47,7 @@ def sampled_shapley(
     table, others = component.own_columns(table), component.own_columns(background.table)
     size = max(1, _BATCH_WALKS // (2 * width * draws))
 
-    def batch(start: int) -> _Batch:
+    def batch(start: int) -> _DrawnRows:
         rows: Integers
         if is_whole:
             rows = np.arange(draws) % count
@@ -56,7 +56,7 @@ def sampled_shapley(
             random = np.random.RandomState(start)
             order = random.permutation(count)
             rows, weights = order[evenly(background.weights[order], draws, random.random())], np.ones(draws)
-        return _Batch(
+        return _DrawnRows(
             component,
             table.take(slice(start, start + size)),
             Background(others.take(rows), weights),
@@ -70,7 +70,7 @@ def sampled_shapley(
     return Attribution(values, False, error)
 
 
-def _estimate(model: Any, batch: _Batch) -> tuple[Floats, Floats]:
+def _estimate(model: Any, batch: _DrawnRows) -> tuple[Floats, Floats]:
     """Values and errors, shaped (outputs, rows, features). Draws that have no value are passed over."""
     with np.errstate(invalid="ignore", divide="ignore"):
         steps = _steps(model, batch) + batch.corrections[:, np.newaxis]
@@ -89,7 +89,7 @@ def _estimate(model: Any, batch: _Batch) -> tuple[Floats, Floats]:
         return unit * np.nan_to_num(values[:, :, 0]), unit * np.sqrt(np.nan_to_num(variance, posinf=0))
 
 
-def _steps(model: Any, batch: _Batch) -> Floats:
+def _steps(model: Any, batch: _DrawnRows) -> Floats:
     """What each feature adds in each draw, shaped (outputs, rows, draws, features)."""
     component, table, others = batch.component, batch.table, batch.draws.table
     width, draws = len(component.features), len(others)

@@ -10,9 +10,7 @@ import numpy as np
 from reportgen.errors import InputError
 from reportgen.models.equation.functions import FUNCTIONS
 from reportgen.models.levels import find_level, level_key
-from reportgen.table import Column, Floats, Table, recode
-
-Columns = Mapping[str, Column]
+from reportgen.table import Columns, Floats, Table, recode
 
 
 class Expression:
