@@ -34,11 +34,12 @@ def _numbers(stored: list[dict[str, str]], key: str, dtype: type = int) -> np.nd
 def _trees(stored: list[dict[str, str]], outputs: int) -> list[Tree]:
     """Read together, since a tree alone is too small for NumPy. In each, the leaves follow the splits."""
     decision, threshold = _numbers(stored, "decision_type"), _numbers(stored, "threshold", float)
-    categorical, missing = decision & _CATEGORICAL > 0, decision >> 2
+    missing = decision >> 2
     if any(fields.get("is_linear") == "1" for fields in stored) or (missing == _ZERO_IS_MISSING).any():
         raise UnsupportedError
     # A split that saw no missing value in training treats one as zero.
     missing_left = np.where(missing == _NAN_IS_MISSING, decision & _DEFAULT_LEFT > 0, threshold >= 0)
+    missing_left &= decision & _CATEGORICAL == 0
     n_splits = _numbers(stored, "num_leaves") - 1
     left, right = (  # leaf k is stored as ~k
         np.where(child < 0, n_splits.repeat(n_splits) + ~child, child)
@@ -46,19 +47,16 @@ def _trees(stored: list[dict[str, str]], outputs: int) -> list[Tree]:
     )
     is_leaf = np.tile([False, True], len(stored)).repeat(np.c_[n_splits, n_splits + 1].ravel())
     nodes, value = np.full((5, len(is_leaf)), -1.0), np.zeros((len(is_leaf), 1))
-    nodes[:, ~is_leaf] = (
-        left,
-        right,
-        _numbers(stored, "split_feature"),
-        threshold,
-        missing_left & ~categorical,
-    )
+    nodes[:, ~is_leaf] = left, right, _numbers(stored, "split_feature"), threshold, missing_left
     value[is_leaf, 0] = _numbers(stored, "leaf_value", float)
-    spans = pairwise(np.r_[0, np.cumsum(2 * n_splits + 1)].tolist())
-    return [
-        Tree(*nodes[:, start:end], value[start:end], place % outputs, _members(stored[place]))
-        for place, (start, end) in enumerate(spans)
-    ]
+    trees = []
+    for at, (start, end) in enumerate(pairwise(np.r_[0, np.cumsum(2 * n_splits + 1)].tolist())):
+        left, right, column, threshold, missing_left = nodes[:, start:end]
+        members = _members(stored[at])
+        trees.append(
+            Tree(left, right, column, threshold, missing_left, value[start:end], at % outputs, members)
+        )
+    return trees
 
 
 def _members(fields: dict[str, str]) -> dict[int, np.ndarray]:
