@@ -22,9 +22,6 @@ from reportgen.stats.refit import Refits
 from reportgen.stats.swings import NOTABLE_SWING, Swing, swings_of
 from reportgen.stats.term_refits import TermRefits
 from reportgen.table import Floats, Mask
-from reportgen.values import Interval
-
-MOST_BAND_POINTS = 1_000
 
 Value = TypeVar("Value")
 GroupsFrom = Literal["study", "identities", "features"]
@@ -103,9 +100,14 @@ class Context:
 
     @cached_property
     def refits(self) -> Refits:
-        return self.refits_of(self.main, self.design)
+        return self._new_refits(self.main, self.design)
 
-    def refits_of(self, candidate: Candidate, design: Design | None) -> Refits:
+    @cached_property
+    def compared_refits(self) -> dict[str, Refits]:
+        others = self.compared.items()
+        return {name: self._new_refits(other, other.model.design(other.table)) for name, other in others}
+
+    def _new_refits(self, candidate: Candidate, design: Design | None) -> Refits:
         model, settings = candidate.model, self.study.model
         if design and isinstance(model, EquationModel):
             is_ours = candidate.needs_weights
@@ -128,16 +130,6 @@ class Context:
         if id(sample) not in self._jackknives:
             self._jackknives[id(sample)] = sample, Jackknives(sample)
         return self._jackknives[id(sample)][1].estimate(statistic)
-
-    def band(self, feature: str, grid: Floats, mean: Floats, *, centered: bool = False) -> list[Interval]:
-        """The interval at each point of a partial dependence, or of its change from the first point."""
-        if self.refits.obstacle or not 0 < len(grid) <= MOST_BAND_POINTS:
-            return [None] * len(grid)
-        estimates = self.refits.around(mean, feature, grid, clipped=True)
-        if centered:
-            return [(estimate - estimates[0]).interval() for estimate in estimates]
-        lowest, highest = self.model.bounds or ((0, 1) if self.loaded.class_label else (-np.inf, np.inf))
-        return [estimate.interval(lowest, highest) for estimate in estimates]
 
     @cached_property
     def sweeps(self) -> Sweeps:

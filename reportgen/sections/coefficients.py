@@ -77,7 +77,7 @@ def compute(context: Context) -> Result:
 
 def _table_of(name: str | None, candidate: Candidate, design: Design, context: Context) -> ModelCoefficients:
     model, table = candidate.model, candidate.table
-    refits = context.refits if name is None else context.refits_of(candidate, design)
+    refits = context.refits if name is None else context.compared_refits[name]
     rows, references = coefficients_of(design, table, model.fitting, refits), reference_levels(design, table)
     is_of_risk = design.offset is None and is_binary(context.sample.target)
     ratio = _ratio_name(model.link, model.fitting, is_of_risk=is_of_risk)

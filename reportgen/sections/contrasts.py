@@ -161,6 +161,7 @@ def tables(result: Result, words: Wording) -> dict[str, Tabular | None]:
 
 def facts(result: Result, words: Wording) -> dict[str, Any]:
     shown = _shown(result)
+    listed = {row.feature for row in shown}
     sure = [row for row in shown if not spans_zero(row.interval) and (row.level_share or 1) >= 0.01]
     if words.results.is_regression and not words.has_link:  # the others are coefficients already
         told = {row.feature for row in words.results.coefficients[0].rows if row.stands_alone}
@@ -169,5 +170,7 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
     return {
         "has_feature_contrasts": bool(shown),
         "named_contrasts": [(row, _compared(row, words)) for row in list(dict.fromkeys(largest))[:3]],
-        "factors_not_shown": list(dict.fromkeys(row.feature for row in result.contrasts if row not in shown)),
+        "factors_not_shown": [
+            f for f in dict.fromkeys(row.feature for row in result.contrasts) if f not in listed
+        ],
     }

@@ -20,9 +20,10 @@ from reportgen.sections.feature_effects import ranked_features
 from reportgen.sections.importance import ranking
 from reportgen.sections.interactions import PairStrength, notable, paired
 from reportgen.stats.dependence import PAIR_LEVELS, CurveRows, Dependence, PairDependence
-from reportgen.values import Interval, Numbers
+from reportgen.stats.estimate import band
 
 DEFAULT_PLOTS, DEFAULT_PAIRS, PANEL_CURVES, PANEL_LEVELS = 6, 2, 12, 12
+_MOST_BAND_POINTS = 1_000
 # Behind a pair that nobody asked for. Its grid has up to 400 points.
 _PAIR_ROWS = {"equation": 10_000, "trees": 3_000, "prediction": 300}
 
@@ -66,20 +67,13 @@ def _found_pair(context: Context, pair: PairStrength) -> PairDependence:
 
 def _completed(context: Context, curve: Dependence) -> Dependence:
     """With its confidence bands, and each class's curve only if every class is reported."""
-    grid, mean = context.sweeps.grid(curve.feature), np.array(curve.mean)
-    band, centered = (
-        _sides(context.band(curve.feature, grid, mean, centered=each)) for each in (False, True)
-    )
-    return replace(
-        curve, band=band, centered_band=centered, by_class=curve.by_class * bool(context.every_class)
-    )
-
-
-def _sides(intervals: list[Interval]) -> tuple[Numbers, Numbers] | None:
-    known = [each for each in intervals if each]
-    if not known or len(known) < len(intervals):
-        return None
-    return tuple(float(low) for low, _ in known), tuple(float(high) for _, high in known)
+    curve = replace(curve, by_class=curve.by_class * bool(context.every_class))
+    grid = context.sweeps.grid(curve.feature)
+    if context.refits.obstacle or not 0 < len(grid) <= _MOST_BAND_POINTS:
+        return curve
+    means = context.refits.around(np.array(curve.mean), curve.feature, grid, clipped=True)
+    limits = context.model.bounds or ((0, 1) if context.loaded.class_label else (-np.inf, np.inf))
+    return replace(curve, band=band(means, *limits), centered_band=band([each - means[0] for each in means]))
 
 
 def measures(result: Result, words: Wording) -> Iterator[Measure]:

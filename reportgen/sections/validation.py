@@ -72,12 +72,6 @@ def _held_out(context: Context, refits: Refits) -> dict[str | None, HeldOut]:
     return {column: each for column, each in found.items() if each and is_scorable(each)}
 
 
-def _held_out_of(context: Context, candidate: Candidate) -> dict[str | None, HeldOut]:
-    if candidate is context.main:
-        return held_out(context)
-    return _held_out(context, context.refits_of(candidate, candidate.model.design(candidate.table)))
-
-
 def compute(context: Context) -> Result:
     sample, settings = context.sample, context.study.model
     if settings is None or not sample.sd:
@@ -91,7 +85,12 @@ def compute(context: Context) -> Result:
     models: list[tuple[str, Role, Candidate]] = [("model", "model", context.main)]
     models += [(name, "compared", other) for name, other in context.compared.items()]
     refitted = [
-        (name, role, outputs, _held_out_of(context, candidate))
+        (
+            name,
+            role,
+            outputs,
+            held_out(context) if role == "model" else _held_out(context, context.compared_refits[name]),
+        )
         for name, role, candidate in models
         if (outputs := _outputs_for(classes, candidate) if is_joint else [candidate.output])
     ]

@@ -114,16 +114,22 @@ class Contributions:
             task, _HELD_PAIRS // (len(self.margins) * len(sets) or 1) if task == "pairs" else None
         )
         sample, margins = self.sample.take(rows), self.margins[:, rows]
-        own, known = Background.of(self._take(rows), sample.weights), set(self.model.features)
+        own = Background.of(self._take(rows), sample.weights)
         if not sets:
             return Breakdown(np.zeros((*margins.shape, 0)), own.mean(margins), margins, rows, sample, True)
+        found = self.centred_parts(sets, own)
+        return Breakdown(
+            found.values.transpose(0, 2, 1), own.mean(margins), margins, rows, sample, found.exact
+        )
+
+    def centred_parts(self, sets: FeatureSets, own: Background | None = None) -> Attribution:
+        """The same without a pass for the margins, at the rows of `own` or else at all."""
+        own, known = own or self._background, set(self.model.features)
         found = self._explainer.parts(own.table, [[name for name in each if name in known] for each in sets])
         for part in found.values.transpose(1, 0, 2):
             part -= part[:, :1].copy()  # so that a constant leaves no rounding behind
             part -= own.mean(part)[:, np.newaxis]
-        return Breakdown(
-            found.values.transpose(0, 2, 1), own.mean(margins), margins, rows, sample, found.exact
-        )
+        return found
 
     def pair_strengths(self, features: Sequence[str]) -> PairStrengths:
         """Of every pair of these features, in the order of `itertools.combinations`."""

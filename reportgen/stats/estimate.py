@@ -1,7 +1,7 @@
 """A statistic with its uncertainty, whichever method measured that."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from reportgen.table import Floats
-from reportgen.values import Interval
+from reportgen.values import Interval, Numbers
 
 _SLACK = 0.02  # how far the logit scale reaches past 0 and 1, which a share may touch
 
@@ -90,23 +90,28 @@ class Estimate:
     def interval(self, lowest: float = -math.inf, highest: float = math.inf) -> Interval:
         if (error := self.error()) is None:
             return None
-        ends = [centre + side * error.margin for centre in self._centres(error) for side in (-1, 1)]
-        ends += self.also or ()
-        return max(lowest, min(ends)), min(highest, max(ends))
+        low, high = self._ends(margin := error.margin, with_refit=self._strays(margin))
+        return max(lowest, low), min(highest, high)
 
     def p(self) -> float | None:
         """Two-sided, against 0."""
         if (error := self.error()) is None or not error.size:
             return None
-        centres = self._centres(error)
+        centres = self._centres(with_refit=self._strays(error.margin))
         nearest = 0.0 if min(centres) < 0 < max(centres) else min(map(abs, centres))
         return 2 * float(scipy.special.stdtr(min(error.freedom, 1e10), -nearest / error.size))
 
-    def _centres(self, error: StandardError) -> list[float]:
+    def _strays(self, margin: float) -> bool:
         """Replicates vary around the refit. Given weights far from it are not vouched for by the data."""
-        if self.refitted is not None and abs(self.refitted - self.value) > error.margin:
-            return [self.value, self.refitted]
-        return [self.value]
+        return self.refitted is not None and abs(self.refitted - self.value) > margin
+
+    def _centres(self, *, with_refit: bool) -> list[float]:
+        return [self.value, self.refitted] if with_refit and self.refitted is not None else [self.value]
+
+    def _ends(self, margin: float, *, with_refit: bool) -> tuple[float, float]:
+        ends = [centre + side * margin for centre in self._centres(with_refit=with_refit) for side in (-1, 1)]
+        ends += self.also or ()
+        return min(ends), max(ends)
 
     def proportion_interval(self, highest: float = math.inf) -> Interval:
         """For a ratio of variances: the plain interval, joined with that on a logit scale.
@@ -119,6 +124,21 @@ class Estimate:
         ends = np.array(Estimate(self.value, self.replicates).map(_logit).interval())
         low, high = (1 + 2 * _SLACK) / (1 + np.exp(-ends)) - _SLACK
         return min(plain[0], float(low)), min(highest, max(plain[1], float(high)))
+
+
+def band(
+    points: Sequence[Estimate], lowest: float = -math.inf, highest: float = math.inf
+) -> tuple[Numbers, Numbers] | None:
+    """The low and the high ends along a curve; None unless every point has an interval.
+
+    It covers the refit at all points or at none, since a choice point by point would draw a step.
+    """
+    margins = [error.margin for point in points if (error := point.error())]
+    if len(margins) < len(points):
+        return None
+    with_refit = any(map(Estimate._strays, points, margins))
+    ends = [point._ends(margin, with_refit=with_refit) for point, margin in zip(points, margins, strict=True)]
+    return tuple(float(max(lowest, low)) for low, _ in ends), tuple(float(min(highest, h)) for _, h in ends)
 
 
 @dataclass(frozen=True)

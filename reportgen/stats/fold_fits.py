@@ -101,11 +101,7 @@ class FoldFits:
             step = self._step - right[~lost].T @ pull
             if iterates:
                 step = self._converged(step, right[lost], folds.of_row != fold)
-            # Any mixture of the lost directions shows what depends on them, if it has no pattern.
-            mixture = np.sqrt(2 + shuffled(int(lost.sum()))) @ right[lost] * self._typical_step
-            fits.append(
-                FoldFit(self._start + self._to_terms @ step, self._to_terms @ mixture if lost.any() else None)
-            )
+            fits.append(FoldFit(self._start + self._to_terms @ step, self._free(right[lost])))
         return fits
 
     def understatement(self, covariance: Floats) -> tuple[float, float]:
@@ -128,6 +124,12 @@ class FoldFits:
         standardised, weighted = self._standardised(slice(None)), values * self._weights[:, np.newaxis]
         explained = np.sum((self._to_standard.T @ (standardised.T @ weighted)) ** 2, axis=0)
         return bool((explained >= (1 - 1e-10) * np.sum(values * weighted, axis=0)).all())
+
+    def _free(self, lost: Floats) -> Floats | None:
+        """Any mixture of the lost directions shows what depends on them, if it has no pattern."""
+        if not len(lost):
+            return None
+        return self._to_terms @ (np.sqrt(2 + shuffled(len(lost))) @ lost * self._typical_step)
 
     @cached_property
     def _typical_step(self) -> float:
@@ -153,11 +155,13 @@ class FoldFits:
 
     def _standardised(self, rows: np.ndarray | slice) -> Floats:
         values = (self._regression.values[rows] - self._means) / self._scales
-        return np.c_[np.ones(len(values)), values] if self._regression.has_intercept else values
+        return np.column_stack([np.ones(len(values)), values]) if self._regression.has_intercept else values
 
     def _factorise(self, folds: Folds) -> list[Floats]:
         return [
-            triangle_of(np.c_[self._standardised(rows), self._residuals[rows]], self._weights[rows])
+            triangle_of(
+                np.column_stack([self._standardised(rows), self._residuals[rows]]), self._weights[rows]
+            )
             for rows in folds.rows
         ]
 

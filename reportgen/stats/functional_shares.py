@@ -45,10 +45,10 @@ class TermShares:
         mixed = EquationModel(
             0, tuple(self._design.terms[at] for at in self._mixed), tuple(fit.weights[self._mixed])
         )
-        parts = Contributions(mixed, self._table.take(rows), sample).parts(
-            [self._sets[at] for at in self._touched]
+        sets = [self._sets[at] for at in self._touched]
+        moved = (
+            weighted @ Contributions(mixed, self._table.take(rows), sample).centred_parts(sets).values[0].T
         )
-        moved = weighted @ parts.values[0]
         sums[self._touched] += moved
         sums[-1] -= moved.sum()
         with np.errstate(invalid="ignore", divide="ignore"):
