@@ -9,12 +9,12 @@ import numpy as np
 
 from reportgen.context import Context, shared
 from reportgen.loaded import Candidate
-from reportgen.models.levels import match_level
 from reportgen.present.formats import fixed, percent
 from reportgen.present.measures import PLAIN, Measure
 from reportgen.present.tabular import Field, Tabular, attributes, ends, tabulate
 from reportgen.present.wording import Wording, slugs
 from reportgen.sample import Sample
+from reportgen.sections.shared.scoring import scored_outputs
 from reportgen.stats.held_out import baseline_means, is_scorable
 from reportgen.stats.held_out_scores import HeldOutScore, Role, Scorer
 from reportgen.stats.jackknife import Folds
@@ -82,17 +82,12 @@ def compute(context: Context) -> Result:
         if outcomes and is_joint
         else sample.target[None]
     )
-    models: list[tuple[str, Role, Candidate]] = [("model", "model", context.main)]
-    models += [(name, "compared", other) for name, other in context.compared.items()]
-    refitted = [
-        (
-            name,
-            role,
-            outputs,
-            held_out(context) if role == "model" else _held_out(context, context.compared_refits[name]),
-        )
-        for name, role, candidate in models
-        if (outputs := _outputs_for(classes, candidate) if is_joint else [candidate.output])
+    refitted: list[tuple[str, Role, Candidate, dict[str | None, HeldOut]]] = [
+        ("model", "model", context.main, held_out(context)),
+        *(
+            (name, "compared", other, _held_out(context, context.compared_refits[name]))
+            for name, other in context.compared.items()
+        ),
     ]
     scores: list[HeldOutScore] = []
     for column, folds in splits_of(context).items():
@@ -105,9 +100,10 @@ def compute(context: Context) -> Result:
                 score, losses = scorer.score(f"{name} mean", "label mean", means(labels))
                 plain.append((replace(score, by=name), losses))
         best = max(plain, key=lambda pair: pair[0].r2)[1]
-        for name, role, outputs, found in refitted:
+        for name, role, candidate, found in refitted:
             if column in found:
-                own = replace(found[column], outputs=context.loaded.clipped(found[column].outputs[outputs]))
+                outputs = found[column].outputs[scored_outputs(context, candidate)]
+                own = replace(found[column], outputs=context.loaded.clipped(outputs))
                 scores.append(scorer.score_model(name, role, own, overall, best))
         scores += [score for score, _ in plain]
     sizes = {name: len(labels.levels or ()) for name, labels in _labels(context).items()}
@@ -116,12 +112,6 @@ def compute(context: Context) -> Result:
     )
     is_mixed = bool(context.model.fitting.variances)
     return Result(validation=Validation(splits, tuple(scores), bool(settings.refit), is_joint, is_mixed))
-
-
-def _outputs_for(classes: tuple[Any, ...], candidate: Candidate) -> list[int]:
-    """The place of each class among a model's outputs; empty unless it has them all."""
-    places = [match_level(each, candidate.model.classes or ()) for each in classes]
-    return [] if None in places else [place or 0 for place in places]
 
 
 def _means(observed: Floats, sample: Sample, folds: Folds, labels: Column | None) -> Floats:

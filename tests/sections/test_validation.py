@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from reportgen import Study
+from reportgen import InputError, Study
 from reportgen.inputs.loading import load_study
 from reportgen.stats.held_out import from_refits
 from reportgen.stats.jackknife import Folds
@@ -154,3 +154,26 @@ def test_a_compared_estimator_is_refitted_only_for_its_validation(analyse, trial
     found = analyse(trial, ["soil"], identities=["site"], refit=True, compare={"tree": model})
     assert ("tree", "site") in scores(found)
     assert min(sizes) == 66
+
+
+def _tree(trial, labels):
+    columns = trial.select("soil", "dose").to_pandas()
+    return DecisionTreeClassifier(max_depth=2, random_state=0).fit(columns, labels)
+
+
+def test_a_compared_classifier_of_other_classes_is_refused(analyse, trial):
+    codes = np.digitize(trial["y"], np.quantile(trial["y"], [1 / 3, 2 / 3]))
+    three, two = trial.with_columns(y=codes), trial.with_columns(y=codes // 2)
+    for frame, other, advice in (
+        (three, _tree(trial, codes + 1), "as `classes`"),
+        (two, _tree(trial, codes // 2 + 1), "as `classes`"),
+        (three, _tree(trial, codes.clip(1)), "set `class`"),
+        (three, "0.1 * dose", "set `class`"),
+    ):
+        with pytest.raises(InputError, match=advice):
+            analyse(frame, _tree(trial, frame["y"]), compare={"other": other})
+    signs = analyse(two, _tree(trial, codes // 2), compare={"other": _tree(trial, 2 * (codes // 2) - 1)})
+    assert len({score.value for score in signs.scores if score.measure == "accuracy"}) == 1
+    compare = {"other": _tree(trial, codes.clip(1))}
+    results = analyse(three, _tree(trial, codes), compare=compare, class_label=2)
+    assert {score.class_label for score in results.scores} == {"2"}

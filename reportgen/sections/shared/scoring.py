@@ -1,6 +1,7 @@
 """Each model's predictions on the supplied and the test rows, for the sections that score them."""
 
 from reportgen.context import Context, shared
+from reportgen.errors import InputError, first_few
 from reportgen.loaded import Candidate
 from reportgen.models.levels import match_level
 from reportgen.sample import Sample
@@ -19,6 +20,8 @@ def own_predictions(context: Context) -> BySplit:
 @shared
 def compared_predictions(context: Context) -> dict[str, BySplit]:
     others = context.compared.items()
+    for name, other in others:
+        _refuse_other_classes(context, name, other)
     return {name: _by_split(context, other, other.model.outputs(other.table)) for name, other in others}
 
 
@@ -32,15 +35,46 @@ def score_estimate(context: Context, measure: str, found: Predictions) -> Estima
     return context.over_rows(lambda rows: METRICS[measure].compute(found.take(rows)), found.sample)
 
 
+def scored_outputs(context: Context, candidate: Candidate) -> list[int]:
+    """Which of a model's outputs are scored: that of each class in the study's order, or else one."""
+    return _class_places(context, candidate) if context.every_class else [candidate.output]
+
+
+def _class_places(context: Context, candidate: Candidate) -> list[int]:
+    """Of those of the study's classes that the model has."""
+    if candidate is context.main:
+        return list(range(len(context.sample.classes)))
+    places = (match_level(label, candidate.model.classes or ()) for label in context.sample.classes)
+    return [place for place in places if place is not None]
+
+
+def _refuse_other_classes(context: Context, name: str, other: Candidate) -> None:
+    """Its scores would be of other outcomes, and stand in the same columns as the model's."""
+    classes, own = context.sample.classes, other.model.classes or ()
+    common, sizes = len(set(_class_places(context, other))), {len(classes), len(own)}
+    # For one class its name is enough, unless the classes look like shifted codes, as 1, 2 for 0, 1.
+    is_shifted = common < min(sizes) and classes[other.output : other.output + 1] != (
+        context.loaded.class_label,
+    )
+    if common < max(sizes) if context.every_class else is_shifted:
+        has = f"has the classes {first_few(own, 8)}" if own else "gives one number"
+        advice = (
+            "If those are codes, name them in that order under its [[compare]], as `classes`."
+            if len(sizes) == 1
+            else "Fit it to the same classes, or compare the models on one: set `class` under [model]."
+        )
+        raise InputError(
+            f"The compared model {name!r} {has}, and the study's model has {first_few(classes, 8)}. {advice}"
+        )
+
+
 def _by_split(context: Context, candidate: Candidate, outputs: Floats) -> BySplit:
-    loaded, classes, own = context.loaded, context.every_class, candidate.model.classes or ()
-    order = [match_level(label, own) for label in classes]
-    if is_whole := bool(classes) and len(own) == len(classes):
-        order = list(range(len(own))) if None in order else order  # codes, which the table names
+    loaded = context.loaded
 
     def predictions(sample: Sample, values: Floats) -> Predictions:
-        if is_whole:
-            return Predictions(sample, loaded.clipped(values[order]), context.main.output, every_class=True)  # type: ignore[index]
+        if context.every_class:
+            values = values[scored_outputs(context, candidate)]
+            return Predictions(sample, loaded.clipped(values), context.main.output, every_class=True)
         threshold = candidate.model.fitting.threshold
         return Predictions(sample, loaded.clipped(values), candidate.output, threshold=threshold)
 
