@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from reportgen.context import Context
-from reportgen.present.formats import Units, fixed, percent
+from reportgen.present.formats import Units, date, fixed, percent
 from reportgen.present.tabular import Field, Tabular
 from reportgen.present.wording import Wording
 from reportgen.sample import Sample, is_binary
-from reportgen.table import Column, Floats, reading_order, to_datetimes
+from reportgen.table import Column, Floats, reading_order
 
 FeatureKind = Literal["number", "date", "indicator", "levels"]
 _MOST_CLASSES, _CLASSES_ACROSS = 20, 5
@@ -156,8 +156,8 @@ def _number_line(row: Described, name: str) -> _Line:
 
     def value(number: float | None) -> str:
         """One that the feature takes."""
-        if row.kind == "date":
-            return str(to_datetimes(np.array(number)).astype("datetime64[D]"))
+        if row.kind == "date" and number is not None:
+            return _date(row, number)
         if row.is_whole and number is not None and abs(number) < 1e9 and not number % 1:
             return fixed(number, 0).replace(",", "" if is_year else ",")
         return units(number)
@@ -177,13 +177,28 @@ def _number_line(row: Described, name: str) -> _Line:
     return _Line(name, tuple(map(cell, row.summaries)), extent, row.missing, row.feature)
 
 
+def _date(row: Described, days: float) -> str:
+    whole = row.summaries[0]
+    return date(days, with_time=not row.is_whole and (whole.max or 0) - (whole.min or 0) < 3)
+
+
+def _recorded(row: Described, part: int, statistic: str) -> Any:
+    """Of a date, the standard deviation stays in days."""
+    value = getattr(row.summaries[part], statistic)
+    return (
+        _date(row, value)
+        if row.kind == "date" and value is not None and statistic not in ("n", "sd")
+        else value
+    )
+
+
 def tables(result: Result, words: Wording) -> dict[str, Tabular | None]:
     if not (rows := result.descriptives):
         return {}
     records: dict[str, list[Any]] = {key: [getattr(row, key) for row in rows] for key in ("feature", "level")}
     for at, suffix in enumerate(["", *(f" ({name})" for name, _ in result.class_sizes)]):
         for key in ("n", "mean", "sd", "median", "q1", "q3", "min", "max", "share"):
-            records[key + suffix] = [getattr(row.summaries[at], key) for row in rows]
+            records[key + suffix] = [_recorded(row, at, key) for row in rows]
             records.setdefault("missing", [row.missing for row in rows])
     every = list(_lines(rows, words))
     cut = every[_LISTED_LINES].feature if len(every) > _LISTED_LINES else None

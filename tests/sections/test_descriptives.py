@@ -1,6 +1,9 @@
 import polars as pl
 import pytest
 
+from reportgen.present.wording import Wording
+from reportgen.sections import descriptives
+
 
 def test_rows_used_are_described_and_gaps_counted_as_read(analyse, trial):
     frame = trial.with_columns(
@@ -30,3 +33,11 @@ def test_whole_weights_count_as_repeated_rows(analyse, trial):
         for results in (analyse(frame, ["dose"], weights="w"), analyse(repeated, ["dose"]))
     )
     assert first == pytest.approx(second)
+
+
+def test_a_dates_statistics_are_recorded_as_dates(analyse, trial):
+    frame = trial.with_columns(day=(18_262 + 2 * pl.int_range(72)).cast(pl.Int32).cast(pl.Date))
+    results = analyse(frame, ["day"])
+    records = descriptives.tables(results, Wording(results))["descriptives"].records
+    assert [records[key] for key in ("min", "mean", "n")] == [["2020-01-01"], ["2020-03-12"], [72]]
+    assert records["sd"] == pytest.approx([frame["day"].cast(int).std()])
