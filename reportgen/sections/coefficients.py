@@ -23,7 +23,7 @@ from reportgen.present.coefficient_lines import (
     with_interval,
 )
 from reportgen.present.coefficient_tables import coefficient_tables
-from reportgen.present.formats import p_value
+from reportgen.present.formats import p_value, plain
 from reportgen.present.measures import Measure, Unit
 from reportgen.present.nouns import truth_of
 from reportgen.present.tabular import Tabular
@@ -33,6 +33,7 @@ from reportgen.stats.coefficients import (
     INTERCEPT,
     Coefficient,
     ModelCoefficients,
+    Recoding,
     coefficients_of,
     reference_levels,
 )
@@ -169,7 +170,7 @@ def charts(result: Result, words: Wording) -> dict[str, Chart | None]:
     return {"coefficients": forest}
 
 
-def _as_if_bare(table: ModelCoefficients) -> ModelCoefficients:
+def _as_if_bare(table: ModelCoefficients, words: Wording) -> ModelCoefficients:
     """With each recoded feature's coefficient as its plain term would have it, so that sentences agree."""
     rows, references = [], dict(table.references)
     for row in table.rows:
@@ -178,17 +179,33 @@ def _as_if_bare(table: ModelCoefficients) -> ModelCoefficients:
             order = -1 if code.levels and row.estimate * code.slope < 0 else 1
             slope = order * code.slope
             row = replace(row.times(slope), feature=code.feature, stands_alone=True, is_binary=code.is_binary)
-            if code.levels:
-                references[code.feature], level = code.levels[::order]
+            if levels := code.levels or _sides(code, words):
+                references[code.feature], level = levels[::order]
                 row = replace(row, level=level)
         rows.append(row)
     return replace(table, rows=tuple(rows), references=references)
 
 
+def _sides(code: Recoding, words: Wording) -> tuple[str, str] | None:
+    """Of a threshold, as two levels."""
+    if code.threshold is None:
+        return None
+    cut = (
+        words.cell(code.feature, code.threshold)
+        if words.feature(code.feature).is_date
+        else plain(code.threshold, 12)
+    )
+    return (
+        (f"below {cut}", f"at least {cut}")
+        if code.starts_at_threshold
+        else (f"at most {cut}", f"above {cut}")
+    )
+
+
 def facts(result: Result, words: Wording) -> dict[str, Any]:
     if not result.coefficients:
         return {"regression": None}
-    own = _as_if_bare(result.coefficients[0])
+    own = _as_if_bare(result.coefficients[0], words)
     terms = [row for row in own.rows if row.term != INTERCEPT]
     levels = Counter(row.feature for row in own.rows if row.level is not None)
     measured = [
@@ -232,6 +249,7 @@ def _headlines(table: ModelCoefficients, slopes: list[Coefficient], words: Wordi
     """For the summary: only what no choice of reference level changes."""
     leading = {row.feature for row in words.results.importance if row.is_clear}
     clear = _in_order(_clear([*slopes, *table.widest]), words)
+    leading |= {row.feature for row in slopes if row.recodes and row.recodes.threshold is not None}
     clear = [row for row in clear if row.level is None or row.feature in leading]
     lowest = {row.feature: words.feature(row.feature or "").extremes[0] for row in table.widest}
     against = table.references | lowest

@@ -213,6 +213,8 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
         "effect_of": {row.feature: row for row in result.features},
         "told_features": [*told, widest] if widest else told,
         "joint_features": [row for row in ranked[:_TOLD_FEATURES] if row.acts_jointly],
+        # A swing does not reach them, so an effect that lies there goes unseen.
+        "has_tails": any(row.span and not row.is_two_valued for row in result.features),
         "spans": {row.feature: words.span(row.feature) for row in result.features if row.span},
         "steps": {
             row.feature: [words.cell(row.feature, end) for end in row.span][

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.models.equation.expression import Level, Variable
+from reportgen.models.equation.expression import Call, Expression, Level, Variable
 from reportgen.models.fitting import Fitting, Reported
 from reportgen.models.levels import match_level
 from reportgen.models.protocol import Design
@@ -21,12 +21,14 @@ _NARROWER = 0.95
 
 @dataclass(frozen=True)
 class Recoding:
-    """A feature's only term, where that is the feature centred or scaled, or a code for its two levels."""
+    """A feature's only term, where that is it centred, scaled or cut in two, or a code for its two levels."""
 
     feature: str
     slope: float  # the term's change for one unit of the feature, or from the first level to the second
     levels: tuple[str, str] | None = None
     is_binary: bool = False
+    threshold: float | None = None  # the slope is then from below it to above it
+    starts_at_threshold: bool = False  # the value itself counts with those above
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,11 @@ def coefficients_of(
                 and fitting.has_intercept
                 and not isinstance(term.expression, Variable | Level)
             ):
-                row = replace(row, recodes=_recoding(feature, design.values[:, at], table))
+                row = replace(
+                    row,
+                    recodes=_recoding(feature, design.values[:, at], table)
+                    or _threshold(term.expression, table),
+                )
         if isinstance(bare := term.expression, Variable | Level):
             row = replace(row, feature=bare.column, stands_alone=bare.column not in entangled)
             if isinstance(bare, Level):
@@ -136,6 +142,21 @@ def _recoding(feature: str, values: Floats, table: Table) -> Recoding | None:
         return Recoding(feature, rise / float(own[high] - own[low]), is_binary=is_binary(own))
     names = str(levels[int(own[low])]), str(levels[int(own[high])])
     return Recoding(feature, rise, names) if np.isin(along, (0, 1)).all() else None
+
+
+def _threshold(term: Expression, table: Table) -> Recoding | None:
+    match term:
+        case Call("<" | "<=" | ">" | ">=" as test, (left, right)):
+            bare, cut = (left, right) if right.is_constant else (right, left)
+            if isinstance(bare, Variable) and cut.is_constant and table[bare.column].levels is None:
+                is_above = (">" in test) == (bare is left)
+                return Recoding(
+                    bare.column,
+                    1.0 if is_above else -1.0,
+                    threshold=cut.constant(),
+                    starts_at_threshold=("=" in test) == is_above,
+                )
+    return None
 
 
 def _is_narrower(own: tuple[float, float], ours: tuple[float, float]) -> bool:

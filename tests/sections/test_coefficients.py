@@ -166,3 +166,23 @@ def test_heavier_sampling_weights_are_not_more_rows(analyse):
         return np.ptp(results.features[0].swing_interval)
 
     assert width(1000) == pytest.approx(width(10), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("term", "sides"),
+    [
+        ("I(age > 50)", "*above 50* rather than *at most 50*"),
+        ("I(50 >= age)", "*above 50* rather than *at most 50*"),
+        ("I(age < 50)", "*at least 50* rather than *below 50*"),
+    ],
+)
+def test_a_threshold_gets_its_odds_ratio_however_it_is_written(prose, term, sides):
+    (a, b), (c, d) = pd.crosstab(FRAME.age > 50, FRAME.ill).to_numpy()
+    summary = prose(FRAME, [term], "ill").split("- [1")[0]
+    assert "Higher odds" in summary and f"{sides} (odds ratio {a * d / (b * c):.2f};" in summary
+
+
+def test_an_effect_in_the_tail_is_not_denied(prose):
+    frame = FRAME.assign(y=FRAME.y - SUMS + 3 * (FRAME.age > 68))
+    assert "associated with *age* being *above 68*" in prose(frame, ["I(age > 68)", "years"])
+    assert "clear of noise over the usual range of values." in prose(frame, "3 * (age > 68)")
