@@ -63,6 +63,7 @@ class Tabular:
     hidden_rows: int = 0
     ruled_rows: tuple[int, ...] = ()  # those with a rule above them
     indented_rows: tuple[int, ...] = ()  # whose first cell belongs under a row above
+    quotes_author: bool = False  # its cells hold the author's own sentences, which may cite
 
     @property
     def n_rows(self) -> int:

@@ -8,10 +8,10 @@ import numpy as np
 
 from reportgen.present.measures import MeanSurface
 from reportgen.publish.runs import Run
+from reportgen.stats.grid import are_common
 from reportgen.values import Grid
 
 _COMMON = 0.05  # a level with this share of the rows counts in full
-_RARE_SHARE, _RARE_ROWS = 0.01, 10  # one with less than both does not count
 _FINE = 10  # points, from which a lone one may be passed over
 
 
@@ -72,7 +72,7 @@ def _weight_at(feature: str, point: float | str, runs: Sequence[Run]) -> float:
 
 
 def _weight(shares: Sequence[tuple[Run, float]]) -> float:
-    if any(share < _RARE_SHARE and share * run.results.data.rows_used < _RARE_ROWS for run, share in shares):
+    if not all(are_common(share * (rows := run.results.data.rows_used), rows) for run, share in shares):
         return 0.0
     return min([1.0, *(share / _COMMON for _, share in shares)])
 

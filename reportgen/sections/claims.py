@@ -245,7 +245,7 @@ def tables(result: Result, words: Wording) -> dict[str, Tabular | None]:
     if any(claim.class_label for claim in result.claims):
         records["class"] = attrgetter("class_label")
         shows.insert(2, ("Class", lambda row: row.class_label or "", "text"))
-    return {"claims": tabulate(result.claims, records, shows)}
+    return {"claims": replace(tabulate(result.claims, records, shows), quotes_author=True)}
 
 
 def facts(result: Result, words: Wording) -> dict[str, Any]:

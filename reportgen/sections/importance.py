@@ -121,7 +121,7 @@ def ranking(context: Context) -> tuple[Importance, ...]:
     # Rounded, so that features that are level stand in one order however the model is written.
     largest = sizes.max() or 1.0
     rows.sort(key=lambda row: (-round(row.importance / largest, 9), row.feature))
-    count = _COSTLY_CURVES if context.model.method == "prediction" else SHOWN_FEATURES
+    count = SHOWN_FEATURES if context.model.is_exact else _COSTLY_CURVES
     shapes(context, [row.feature for row in rows[:count]])  # one sweep costs less than many
     alone = as_reported(context, main_effects(context)).importances().mean(axis=0)
     described = (_described(context, row, alone[features.index(row.feature)]) for row in rows[:count])

@@ -10,9 +10,9 @@ from reportgen.table import Column, Floats, Integers
 _RARE_ROWS, _RARE_SHARE = 10, 0.01
 
 
-def are_common(counts: np.ndarray) -> np.ndarray:
-    """Which levels have ten rows or 1% of them. The others set no swing and no headline."""
-    return (counts >= _RARE_ROWS) | (counts >= _RARE_SHARE * counts.sum())
+def are_common(counts: Any, rows: float | None = None) -> Any:
+    """Which levels have ten rows or 1% of all, by default their sum. Others set no swing and no headline."""
+    return (counts >= _RARE_ROWS) | (counts >= _RARE_SHARE * (counts.sum() if rows is None else rows))
 
 
 def common_and_rare_levels(column: Column, sample: Sample) -> tuple[Integers, Integers]:
