@@ -57,7 +57,8 @@ class Context:
                 test_sample=None,
                 class_label=label,
             )
-            self._by_class[output] = Context(loaded, self.execution)
+            own = self._by_class[output] = Context(loaded, self.execution)
+            own.refits = self.refits.for_output(output)
         return self._by_class[output]
 
     @property

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
@@ -16,7 +17,8 @@ from reportgen.present.measures import Measure, Unit
 from reportgen.present.tabular import Show, Tabular, attributes, ends, show_interval, show_number, tabulate
 from reportgen.present.wording import Wording, slugs
 from reportgen.stats.coefficients import reference_levels
-from reportgen.stats.swings import change
+from reportgen.stats.refit import Refits
+from reportgen.stats.swings import Swing, change
 from reportgen.table import to_datetimes
 from reportgen.values import Interval, spans_zero
 
@@ -33,6 +35,7 @@ class FeatureContrast:
     interval: Interval
     level_share: float | None = None  # of the rows that have the level `end`
     step: float | None = None
+    class_label: str | None = None  # where the report covers more than two
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,24 +46,20 @@ class Result:
 def compute(context: Context) -> Result:
     if context.study.model is None:
         return Result()
-    steps, features = _steps(context), context.model.features
+    steps = _steps(context)
     references = reference_levels(context.design, context.table) if context.design else {}
+    by_class = {label: context.refits.for_output(at) for at, label in enumerate(context.every_class)}
     found: list[FeatureContrast] = []
-    for feature in features:
-        if context.table[feature].levels is not None:
-            found += _of_levels(feature, references.get(feature), context)
-        elif feature in steps:
-            found += _of_step(feature, steps[feature], context)
-        elif (swing := context.swings[feature]).estimate and swing.span and swing.span[0] < swing.span[1]:
-            is_date = context.table[feature].is_date
-            ends: Any = (
-                np.datetime_as_string(to_datetimes(np.array(swing.span)), "D").tolist()
-                if is_date
-                else swing.span
-            )
-            found.append(
-                FeatureContrast(feature, ends[0], ends[1], swing.estimate.value, swing.estimate.interval())
-            )
+    for feature in context.model.features:
+        swing = context.swings[feature]
+        for label, refits in by_class.items() or [(None, context.refits)]:
+            if context.table[feature].levels is not None:
+                rows = _of_levels(feature, references.get(feature), refits, context)
+            elif feature in steps:
+                rows = _of_step(feature, steps[feature], refits)
+            else:
+                rows = _of_span(feature, swing, refits, context)
+            found += (replace(row, class_label=label) for row in rows)
     return Result(contrasts=tuple(found))
 
 
@@ -73,19 +72,32 @@ def _steps(context: Context) -> dict[str, float]:
     return {numeric[fold(name)]: step for name, step in steps.items()}
 
 
-def _of_step(feature: str, step: float, context: Context) -> Iterator[FeatureContrast]:
+def _of_span(feature: str, swing: Swing, refits: Refits, context: Context) -> Iterator[FeatureContrast]:
+    if not ((moved := swing.estimate) and swing.span and swing.span[0] < swing.span[1]):
+        return
+    points = np.array(swing.span)
+    if refits is not context.refits:
+        [moved] = change(refits, feature, points, refits.mean_predictions(feature, points))
+    is_date = context.table[feature].is_date
+    start, end = np.datetime_as_string(to_datetimes(points), "D").tolist() if is_date else swing.span
+    yield FeatureContrast(feature, start, end, moved.value, moved.interval())
+
+
+def _of_step(feature: str, step: float, refits: Refits) -> Iterator[FeatureContrast]:
     points = np.array([0.0, step])
-    if not np.isfinite(means := context.refits.mean_predictions(feature, points, shift=True)).all():
+    if not np.isfinite(means := refits.mean_predictions(feature, points, shift=True)).all():
         raise InputError(
             f"model.steps: with {feature!r} raised by {step:g}, the model is not finite in some rows."
         )
-    [moved] = change(context.refits, feature, points, means, shift=True)
+    [moved] = change(refits, feature, points, means, shift=True)
     yield FeatureContrast(
         feature, OBSERVED, f"{OBSERVED} + {step:g}", moved.value, moved.interval(), step=step
     )
 
 
-def _of_levels(feature: str, reference: str | None, context: Context) -> Iterator[FeatureContrast]:
+def _of_levels(
+    feature: str, reference: str | None, refits: Refits, context: Context
+) -> Iterator[FeatureContrast]:
     """The commonest levels against the reference, or else against the commonest of all."""
     column, known = context.table[feature], np.isfinite(context.table[feature].values)
     names = [*map(str, column.levels or ())]
@@ -95,10 +107,8 @@ def _of_levels(feature: str, reference: str | None, context: Context) -> Iterato
         return
     first = common[0] if reference is None else names.index(reference)
     points = np.array([first, *sorted(set(common) - {first})], dtype=float)
-    if np.isfinite(means := context.refits.mean_predictions(feature, points)).all():
-        for code, moved in zip(
-            map(int, points[1:]), change(context.refits, feature, points, means), strict=True
-        ):
+    if np.isfinite(means := refits.mean_predictions(feature, points)).all():
+        for code, moved in zip(map(int, points[1:]), change(refits, feature, points, means), strict=True):
             share = float(counts[code] / counts.sum())
             yield FeatureContrast(feature, names[first], names[code], moved.value, moved.interval(), share)
 
@@ -118,6 +128,8 @@ def measures(result: Result, words: Wording) -> Iterator[Measure]:
     features = slugs(row.feature for row in result.contrasts)
     levels = slugs(str(row.end) for row in result.contrasts if row.level_share)
     for row in result.contrasts:
+        if row.class_label not in (None, words.results.model.class_label):
+            continue
         name = f"contrast.{features[row.feature]}"
         if row.level_share:
             yield Measure(
@@ -135,8 +147,11 @@ def measures(result: Result, words: Wording) -> Iterator[Measure]:
 
 
 def _shown(result: Result) -> list[FeatureContrast]:
-    levels = Counter(row.feature for row in result.contrasts)
-    return [row for row in result.contrasts if levels[row.feature] < _SHOWN_LEVELS]
+    """With several classes, the steps that the study asks for would be lost among the rest."""
+    if steps := [row for row in result.contrasts if row.step and row.class_label]:
+        return steps
+    levels = Counter((row.feature, row.class_label) for row in result.contrasts)
+    return [row for row in result.contrasts if levels[row.feature, row.class_label] < _SHOWN_LEVELS]
 
 
 def _compared(row: FeatureContrast, words: Wording) -> str:
@@ -156,7 +171,10 @@ def tables(result: Result, words: Wording) -> dict[str, Tabular | None]:
         show_interval("interval", words.units),
     ]
     records |= attributes("estimate") | ends("interval")
-    return {"contrasts": words.of_one_class(tabulate(result.contrasts, records, shows, _shown(result)))}
+    if words.classes:
+        records["class"] = lambda row: row.class_label or words.results.model.class_label
+        shows.insert(2, ("Class", records["class"], "text"))
+    return {"contrasts": tabulate(result.contrasts, records, shows, _shown(result))}
 
 
 def facts(result: Result, words: Wording) -> dict[str, Any]:
@@ -166,11 +184,11 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
     if words.results.is_regression and not words.has_link:  # the others are coefficients already
         told = {row.feature for row in words.results.coefficients[0].rows if row.stands_alone}
         sure = [row for row in sure if row.feature not in told]
-    largest = sorted(sure, key=lambda row: -abs(row.estimate))[:1] + [row for row in shown if row.step]
+    stepped = (list(rows) for _, rows in groupby((row for row in shown if row.step), attrgetter("feature")))
+    largest = [max(rows, key=lambda row: abs(row.estimate)) for rows in (sure, *stepped) if rows]
+    factors = dict.fromkeys(row.feature for row in result.contrasts if row.level_share)
     return {
         "has_feature_contrasts": bool(shown),
         "named_contrasts": [(row, _compared(row, words)) for row in list(dict.fromkeys(largest))[:3]],
-        "factors_not_shown": [
-            f for f in dict.fromkeys(row.feature for row in result.contrasts) if f not in listed
-        ],
+        "factors_not_shown": [feature for feature in factors if feature not in listed],
     }

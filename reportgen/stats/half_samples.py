@@ -1,7 +1,9 @@
 """The uncertainty of an estimator, from refits to both halves of a few splits of the clusters."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,7 +57,8 @@ class ModelRefits(Refits):
         self._sample, self._units, self._execution = sample, units, execution
         self._rows = len(self._table) if self._model.is_exact else SAMPLED_ROWS
         self._methods: dict[Folds, HalfSamples | None] = {}
-        self._swept: dict[str, dict[float, float]] = {}  # the mean prediction at each point of each feature
+        # By model, feature and whether it was shifted: each sweep's mean outputs at its points.
+        self._swept: dict[tuple[int, str, bool], list[dict[float, Floats]]] = defaultdict(list)
         if not wanted:
             self.obstacle = "estimator"
         elif (refitted := self._refit(slice(None))) is None:
@@ -65,27 +68,26 @@ class ModelRefits(Refits):
         elif halved and not all(map(self._halved, units.serving())):
             self.obstacle = "half fails"
 
+    def for_output(self, output: int) -> "ModelRefits":
+        other = copy(self)  # which shares the halves and the sweeps
+        other._output = output
+        return other
+
     def estimate_any(self, value: float, statistic: Callable[[Fit], float]) -> Estimate:
         found = self._replicates(lambda half: np.array([statistic(half)]), ())
         return Estimate(value, {method: values[:, 0] for method, values in found.items()})
 
     def mean_predictions(self, feature: str, points: Floats, *, shift: bool = False) -> Floats:
-        swept = self._swept.get(feature, {})
-        if not shift and all(point in swept for point in points):
-            return np.array([swept[point] for point in points])
-        return self._means(self._model, {feature: points}, shift, self._rows)[0]
+        return self._means(self._model, feature, points, shift)
 
     def prepare(self, points: dict[str, Floats]) -> None:
-        for name, means in zip(points, self._means(self._model, points, False, self._rows), strict=True):
-            self._swept[name] = dict(zip(points[name], means, strict=True))
+        self._sweep(self._model, points, shift=False)
 
     def around(
         self, means: Floats, feature: str, points: Floats, *, shift: bool = False, clipped: bool = False
     ) -> list[Estimate]:
         named = [feature] if self._table[feature].levels else []
-        found = self._replicates(
-            lambda half: self._means(half.model, {feature: points}, shift, _COMPARED_ROWS)[0], named
-        )
+        found = self._replicates(lambda half: self._means(half.model, feature, points, shift), named)
         return [
             Estimate(float(mean), {method: values[:, at] for method, values in found.items()})
             for at, mean in enumerate(means)
@@ -104,23 +106,32 @@ class ModelRefits(Refits):
         except InputError:  # such as a level that one half never saw
             return {}
 
-    def _means(self, model: Model, points: dict[str, Floats], shift: bool, rows: int) -> list[Floats]:
-        table, sample, output = self._table.take(slice(rows)), self._sample.take(slice(rows)), self._output
-        if not shift:
+    def _means(self, model: Model, feature: str, points: Floats, shift: bool) -> Floats:
+        """From one sweep, since two can round equal means apart."""
+        sweeps, wanted = self._swept[id(model), feature, shift], set(points)
+        if not any(wanted <= each.keys() for each in sweeps):
+            self._sweep(model, {feature: points}, shift=shift)
+        found = next(each for each in sweeps if wanted <= each.keys())
+        return np.array([found[point][self._output] for point in points])
+
+    def _sweep(self, model: Model, points: dict[str, Floats], *, shift: bool) -> None:
+        rows = slice(self._rows if model is self._model else _COMPARED_ROWS)
+        table, sample = self._table.take(rows), self._sample.take(rows)
+
+        def moved(name: str, by: float) -> list[float]:
+            outputs = predict(model, table.with_values({name: table[name].values + by}), self._execution)
+            return [*map(sample.mean, outputs)]
+
+        if shift:
+            found = [np.array([moved(name, by) for by in each]) for name, each in points.items()]
+        else:
             settings = [{name: each} for name, each in points.items()]
-            request = Request(output=slice(output, output + 1))
-            return [
-                each.mean[0]
-                for each in sweep(model, table, settings, request, self._execution, sample.weights)
+            found = [
+                each.mean.T
+                for each in sweep(model, table, settings, Request(), self._execution, sample.weights)
             ]
-        moved = (
-            [table.with_values({name: table[name].values + by}) for by in each]
-            for name, each in points.items()
-        )
-        return [
-            np.array([sample.mean(predict(model, t, self._execution)[output]) for t in each])
-            for each in moved
-        ]
+        for (name, each), means in zip(points.items(), found, strict=True):
+            self._swept[id(model), name, shift].append(dict(zip(each, means, strict=True)))
 
     def _refit(self, rows: Mask | slice) -> Model | None:
         try:

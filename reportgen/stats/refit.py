@@ -59,6 +59,10 @@ class Refits:
         """The weights without each of the main folds."""
         return {}
 
+    def for_output(self, output: int) -> "Refits":
+        """The same for another of a classifier's outputs, with no further fit."""
+        return self
+
     def estimate(
         self,
         value: float,

@@ -72,7 +72,7 @@ def test_every_number_is_over_all_classes_or_names_its_own(analyse):
     )
     assert results.fit[0].mae == pytest.approx(1 - (observed * given).sum(axis=1).mean())
     exhibits = Exhibits(results, Study.from_frame(THREE, TREE, target="y", identities=["site"]))
-    for name in ("feature_effects", "term_effects", "contrasts", "identity", "prediction"):
+    for name in ("feature_effects", "term_effects", "identity", "prediction"):
         assert set(exhibits.tables[name].records["class"]) == {"top"}
     assert "identity" not in exhibits.sections
 
