@@ -15,7 +15,7 @@ from reportgen.sample import LARGEST, Sample
 from reportgen.stats.dependence import Sweeps
 from reportgen.stats.estimate import Estimate
 from reportgen.stats.execution import Execution
-from reportgen.stats.groups import Groups, group_named_after, groups_from_identities
+from reportgen.stats.groups import Groups, groups_from_features, groups_from_identities
 from reportgen.stats.half_samples import ModelRefits
 from reportgen.stats.jackknife import Jackknives
 from reportgen.stats.refit import Refits
@@ -68,7 +68,7 @@ class Context:
     @cached_property
     def groups(self) -> Groups:
         if self.groups_from == "features":
-            return {group_named_after(feature): (feature,) for feature in self.model.features}
+            return groups_from_features(self.model.features)
         return self.study.groups or groups_from_identities(self.table, self.identities)
 
     @cached_property

@@ -24,8 +24,6 @@ from reportgen.stats.estimate import band
 
 DEFAULT_PLOTS, DEFAULT_PAIRS, PANEL_CURVES, PANEL_LEVELS = 6, 2, 12, 12
 _MOST_BAND_POINTS = 1_000
-# Behind a pair that nobody asked for. Its grid has up to 400 points.
-_PAIR_ROWS = {"equation": 10_000, "trees": 3_000, "prediction": 300}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +59,7 @@ def compute(context: Context) -> Result:
 
 def _found_pair(context: Context, pair: PairStrength) -> PairDependence:
     output = context.every_class.index(pair.class_label) if pair.class_label else None
-    found = context.sweeps.two_way(pair.first, pair.second, _PAIR_ROWS[context.model.method], output)
+    found = context.sweeps.two_way(pair.first, pair.second, context.model.pair_rows, output)
     return replace(found, class_label=pair.class_label)
 
 

@@ -189,9 +189,7 @@ def tables(result: Result, words: Wording) -> dict[str, Tabular | None]:
         | ends("swing_interval", "swing_"),
         [
             ("Feature", lambda row: words.label(row.feature), "text"),
-            show_number("Terms", "n_terms", str)
-            if any(term.expression for term in words.results.terms)
-            else None,
+            show_number("Terms", "n_terms", str) if words.is_equation else None,
             show_number("Swing", "swing", units),
             show_interval("swing_interval", units),
             numeric_only("Top − bottom tenth", "effect", words.effect_units),

@@ -184,20 +184,17 @@ def _with_rest(found: Breakdown) -> Floats:
 
 def _variation(context: Context) -> Callable[[Any], Floats] | None:
     """The functional shares of a refit, each worked out once; None where that would take too long."""
-    sets, known = list(members(context).values()), {}
+    sets = list(members(context).values())
     if context.design:
         of_terms = TermShares(context.design, context.table, context.sample, sets)
         return cache(of_terms.of_fit) if of_terms.is_affordable else None
 
+    @cache
     def of_fit(fit: Any) -> Floats:
-        if id(fit) not in known:
-            # On its own half of the rows, so that the halves differ by their rows as well.
-            rows = np.flatnonzero(fit.rows)[:_REFITTED_ROWS]
-            own = Contributions(
-                fit.model, context.table.take(rows), context.sample.take(rows), context.execution
-            )
-            known[id(fit)] = _with_rest(as_reported(context, own.parts(sets)))
-        return known[id(fit)]
+        # On its own half of the rows, so that the halves differ by their rows as well.
+        rows = np.flatnonzero(fit.rows)[:_REFITTED_ROWS]
+        own = Contributions(fit.model, context.table.take(rows), context.sample.take(rows), context.execution)
+        return _with_rest(as_reported(context, own.parts(sets)))
 
     return of_fit
 

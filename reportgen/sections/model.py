@@ -36,8 +36,8 @@ from reportgen.stats.scores import (
     LATER_METRICS,
     METRICS,
     Predictions,
+    PredictorKind,
     Score,
-    Source,
     Split,
     leading_measure,
     scores_of,
@@ -49,7 +49,7 @@ _DRAWN_POINTS = 1_000
 _ROWS_TO_RANK = 100  # with fewer, folds of rows hold too few pairs
 _CHEAP_ROWS = 20_000  # past which only the leading score gets an interval
 _CLASS_SCORES = ("accuracy", "mcc", "roc_auc", "average_precision", "log_loss", "brier")
-ROLES: dict[tuple[Source, Split], str] = {
+ROLES: dict[tuple[PredictorKind, Split], str] = {
     ("model", "supplied"): "model",
     ("model", "test"): "test",
     ("model", "held out"): "held out",
@@ -201,7 +201,7 @@ def _with_interval(context: Context, score: Score, found: Predictions) -> Score:
 
 
 def _scores(
-    context: Context, name: str, source: Source, candidate: Candidate, found: BySplit
+    context: Context, name: str, source: PredictorKind, candidate: Candidate, found: BySplit
 ) -> Iterator[Score]:
     label = context.loaded.class_label
     for split, predictions in found.items():

@@ -212,9 +212,8 @@ def _table(example: Example, words: Wording) -> Tabular:
     start, first = words.baseline, model.intercept if example.start is None else example.start
     rows = [(start.lower(), first, start, units(first))]
     rows += [(term, value, words.term(term), signed(units(value))) for term, value in example.parts]
-    if others := len(words.results.terms if words.is_equation else words.results.features) - len(
-        example.parts
-    ):
+    every = words.results.terms if words.is_equation else words.results.features
+    if others := len(every) - len(example.parts):
         noun = words.ranked + "s" * (others > 1)
         rows.append(("rest", example.rest, f"{others:,} other {noun}", signed(units(example.rest))))
     if example.offset is not None:

@@ -17,7 +17,7 @@ from reportgen.errors import InputError
 from reportgen.models.protocol import Model
 from reportgen.workers import available_cores
 
-Outcome = TypeVar("Outcome")
+Value = TypeVar("Value")
 
 MOST_THREADS = 6  # for the exact paths, where more would add memory and little speed
 QUIET_SECONDS = 1  # before a progress bar appears
@@ -53,8 +53,8 @@ class Execution:
         return min(self.workers, MOST_THREADS)
 
     def run(
-        self, work: Callable[[Model, Any], Outcome], model: Model, batches: Sequence[Any]
-    ) -> Iterator[Outcome]:
+        self, work: Callable[[Model, Any], Value], model: Model, batches: Sequence[Any]
+    ) -> Iterator[Value]:
         """`work(model, batch)` for each batch, in order."""
         if self.scheduler:
             from reportgen.stats.remote import on_cluster
@@ -136,7 +136,7 @@ def _loaded_libraries(_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _with_bar(outcomes: Iterator[Outcome], total: int, title: str) -> Iterator[Outcome]:
+def _with_bar(outcomes: Iterator[Value], total: int, title: str) -> Iterator[Value]:
     if not (sys.stderr and sys.stderr.isatty()):
         return outcomes
     from tqdm import tqdm

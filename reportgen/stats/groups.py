@@ -24,6 +24,10 @@ def group_named_after(column: str) -> str:
     return f"{column} (column)" if column in (MIXED, OTHER, INTERACTIONS) else column
 
 
+def groups_from_features(features: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    return {group_named_after(feature): (feature,) for feature in features}
+
+
 def constant_within(column: Column, labels: Column) -> bool:
     """Whether rows with the same label always hold the same value."""
     codes = np.nan_to_num(labels.values, nan=-1).astype(np.intp) + 1

@@ -14,7 +14,7 @@ _ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
-class Part:
+class Summand:
     name: str
     expression: str | None
     features: tuple[str, ...]
@@ -24,7 +24,7 @@ class Part:
 @dataclass(frozen=True)
 class Decomposition:
     intercept: float
-    parts: tuple[Part, ...]
+    parts: tuple[Summand, ...]
     values: Floats  # (rows, parts)
     weights: Floats  # all 1 for main effects
 
@@ -42,7 +42,7 @@ class Decomposition:
 
 def decompose_design(design: Design, groups: Groups) -> Decomposition:
     parts = tuple(
-        Part(term.name, infix(term.expression), tuple(term.features), group_of(term.features, groups))
+        Summand(term.name, infix(term.expression), tuple(term.features), group_of(term.features, groups))
         for term in design.terms
     )
     return Decomposition(design.intercept, parts, design.values, design.weights)
@@ -52,9 +52,11 @@ def decompose_prediction(
     mean: float, main_effects: Floats, rest: Floats, features: Sequence[str], groups: Groups
 ) -> Decomposition:
     """From main effects shaped (rows, features), and what they leave of each row's prediction."""
-    parts = [Part(feature, None, (feature,), group_of([feature], groups)) for feature in features]
+    parts = [Summand(feature, None, (feature,), group_of([feature], groups)) for feature in features]
     parts.append(
-        Part(f"{INTERACTIONS} (rest)" if INTERACTIONS in features else INTERACTIONS, None, (), INTERACTIONS)
+        Summand(
+            f"{INTERACTIONS} (rest)" if INTERACTIONS in features else INTERACTIONS, None, (), INTERACTIONS
+        )
     )
     # Boosters keep their leaves in single precision, whose rounding is no interaction.
     if np.abs(rest).max() <= _ROUNDING * np.ptp(main_effects.sum(axis=1)):

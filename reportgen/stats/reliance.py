@@ -92,7 +92,7 @@ def _rises(
 
     model.prepare(count, REPEATS * len(sets))
     starts = range(0, count, size)
-    own, caused = np.zeros((2, len(sets), count))
+    own, caused = (np.zeros((len(sets), count)) for _ in range(2))  # apart, so that `caused` is freed
     for start, rises in zip(
         starts, execution.run(_batch_rises, model, LazyBatches(batch, starts)), strict=True
     ):

@@ -13,7 +13,7 @@ from reportgen.sample import LARGEST, Sample
 from reportgen.table import Floats, Integers
 from reportgen.values import Interval
 
-Source = Literal["model", "compared", "additive", "identity"]
+PredictorKind = Literal["model", "compared", "additive", "identity"]
 Split = Literal["supplied", "test", "held out"]
 
 _LEAST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log_loss
@@ -22,7 +22,7 @@ _LEAST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log_loss
 @dataclass(frozen=True)
 class Score:
     predictor: str
-    source: Source
+    source: PredictorKind
     split: Split
     class_label: str | None  # None for a number, and for a score over all classes
     measure: str  # a key of METRICS, "rows" or "ceiling_fraction"
@@ -194,7 +194,7 @@ def leading_measure(classifies: bool, every_class: bool) -> str:
 
 
 def scores_of(
-    predictor: str, source: Source, split: Split, class_label: str | None, found: Predictions
+    predictor: str, source: PredictorKind, split: Split, class_label: str | None, found: Predictions
 ) -> Iterator[Score]:
     if not (worst := np.abs(found.sample.target - found.values).max()) <= LARGEST:
         raise InputError(

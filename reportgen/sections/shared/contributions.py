@@ -19,9 +19,7 @@ from reportgen.table import Floats, Integers
 from reportgen.values import Interval
 
 _HELD_VALUES, _FEWEST_ROWS, _MOST_ROWS = 2**21, 5_000, 50_000
-# How many predictions of each kind take a second or so, and the rows that are permuted whatever it costs.
-_PERMUTED = {"equation": 2**24, "trees": 2**21, "prediction": 2**18}
-_FEWEST_PERMUTED = 300
+_FEWEST_PERMUTED = 300  # rows, whatever they cost
 
 
 @dataclass(frozen=True)
@@ -120,7 +118,7 @@ def reliances(context: Context) -> Reliances:
     sets: Sequence[tuple[str, ...]] = [
         *dict.fromkeys([*((name,) for name in model.features), *groups.values()])
     ]
-    budget = _PERMUTED[model.method] // (4 if model.is_slow else 1)
+    budget = model.predictions_per_second // (4 if model.is_slow else 1)
     most = min(max(_FEWEST_PERMUTED, budget // (REPEATS * max(1, len(sets)))), _MOST_ROWS)
     if len(sample) > most:
         table, sample = table.take(slice(most)), sample.take(slice(most))
