@@ -27,7 +27,7 @@ from reportgen.inputs.targets import observed_classes, read_target
 from reportgen.loaded import LoadedStudy
 from reportgen.models.equation.model import EquationModel
 from reportgen.stats.grid import grid_of
-from reportgen.stats.groups import group_named_after, groups_from_identities
+from reportgen.stats.groups import groups_from_features, groups_from_identities
 from reportgen.study.data import Data
 from reportgen.study.models import MainModel
 from reportgen.study.schema import Study
@@ -109,7 +109,7 @@ def examine_model(data: Path, target: str, model_file: Path, trust: bool) -> Fin
     groups = groups_from_identities(rows, loaded.identities)
     if identities and all(members == (name,) for name, members in groups.items()):
         # No feature describes a label, and the identities' groups would hide the rest under "other".
-        groups = {group_named_after(feature): (feature,) for feature in features}
+        groups = groups_from_features(features)
     if loaded.class_label and len(loaded.main.model.classes or ()) <= 2:
         keys["class"] = loaded.class_label
     found = {

@@ -11,7 +11,7 @@ from reportgen import Equation
 from reportgen.inputs.tables.frames import FrameSource
 from reportgen.models.adapt import as_model
 from reportgen.models.contributions.explainer import Background
-from reportgen.models.equation.sum_of_terms import WeightedTerm
+from reportgen.models.equation.weighted_term import WeightedTerm
 from reportgen.sample import Sample
 from reportgen.stats.contributions import Contributions
 from reportgen.stats.execution import Execution

@@ -15,9 +15,9 @@ from reportgen.models.equation.expression import Expression, Variable
 from reportgen.models.equation.families import FAMILIES
 from reportgen.models.equation.glm import fit_glm, wald_inference
 from reportgen.models.equation.least_squares import redundant_terms
-from reportgen.models.equation.sum_of_terms import WeightedTerm
 from reportgen.models.equation.surfaces import Surface, surfaces
 from reportgen.models.equation.terms import Term, split_terms, with_unique_names
+from reportgen.models.equation.weighted_term import WeightedTerm
 from reportgen.models.fitting import Fitting
 from reportgen.models.levels import Factor
 from reportgen.models.links import SCALES

@@ -1,4 +1,4 @@
-"""An equation's contributions, which its terms give one at a time."""
+"""One term of an equation, as a component of its contributions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
