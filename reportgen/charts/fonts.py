@@ -5,7 +5,7 @@ from functools import cache
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from reportgen.charts.settings import own_settings
 from reportgen.errors import InputError, suggest
@@ -43,17 +43,25 @@ def font_of(family: str) -> Any:
     return _open(family)
 
 
+class FontFiles(NamedTuple):
+    whole: bytes
+    outlines: bytes  # the same glyphs, without the tables that choose and space them
+
+
 @cache
-def abridged(family: str) -> bytes:
-    """The family's regular face with only the `COMMON` characters, as a font file."""
+def abridged(family: str) -> FontFiles:
+    """The family's regular face with only the `COMMON` characters."""
     from fontTools import subset
 
     font, cutter = _open(family), subset.Subsetter(subset.Options(legacy_kern=True, notdef_outline=True))
     font.recalcTimestamp = font.recalcBBoxes = False
     cutter.populate(text="".join(COMMON))
     cutter.subset(font)
-    font.save(file := BytesIO())
-    return file.getvalue()
+    font.save(whole := BytesIO())
+    for table in {"GSUB", "GPOS", "GDEF", "kern", "MATH"}.intersection(font.keys()):
+        del font[table]
+    font.save(outlines := BytesIO())
+    return FontFiles(whole.getvalue(), outlines.getvalue())
 
 
 def _open(family: str) -> Any:

@@ -25,7 +25,7 @@ _LIBRARIES = (
     "polars", "pandas", "pyarrow", "python_calamine", "pyreadstat", "charset_normalizer",
     "scikit_learn", "xgboost", "xgboost_cpu", "lightgbm", "catboost", "skops", "joblib",
     "statsmodels", "patsy", "formulaic", "interpret_core", "pygam",
-    "matplotlib", "contourpy", "kiwisolver", "pillow", "fonttools", "brotli", "zopfli",
+    "matplotlib", "contourpy", "kiwisolver", "pillow", "pypdfium2", "fonttools", "brotli", "zopfli",
     "jinja2", "markupsafe", "markdown", "markdown_it_py", "mdit_py_plugins",
     "ziamath", "ziafont", "latex2mathml", "pylatexenc", "pybtex", "latexcodec", "pypandoc",
     "pypandoc_binary", "python_docx", "resvg_py",

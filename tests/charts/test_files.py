@@ -15,6 +15,7 @@ import matplotlib
 import numpy as np
 import pikepdf
 import pytest
+import resvg_py
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.font_manager import FontProperties, findfont
 from PIL import Image, ImageFilter
@@ -62,9 +63,11 @@ def test_text_is_drawn_as_typed(venue):
 def test_embedded_fonts_draw_what_the_png_shows(label):
     if draw(labelled((label,)), STYLE).missing_glyphs:
         pytest.skip("this machine has no font for Chinese or Japanese")
-    files = export(Bars((Bar(label, 0, label),), label), STYLE, FORMATS).files
+    files = export(chart := Bars((Bar(label, 0, label),), label), STYLE, FORMATS).files
+    draw(chart, STYLE).savefig(png := BytesIO(), format="png")
     assert label in poppler("pdftotext", files["pdf"], "-", "-").decode()
-    assert_alike(poppler("pdftoppm", files["pdf"], "-png", "-r", "150"), files["png"])
+    assert_alike(poppler("pdftoppm", files["pdf"], "-png", "-r", "150"), png.getvalue())
+    assert_alike(files["png"], png.getvalue())
     assert b"/FontType 42" in files["eps"]
     assert b"/FontType 3" not in files["eps"]
 
@@ -91,6 +94,18 @@ def test_an_svg_is_well_formed_and_needs_no_font():
     tags = {element.tag.rpartition("}")[2] for element in root.iter()}
     assert "path" in tags
     assert not tags & {"text", "image", "b"}
+
+
+def test_every_format_shows_what_matplotlib_itself_would_save(charts):
+    hatched = labelled(tuple("abcdefghi"))
+    for chart in [hatched, *(charts[name] for name in ("decades", "surface", "beeswarm", "waterfall"))]:
+        files, figure = export(chart, STYLE, ["pdf", "svg", "png"]).files, draw(chart, STYLE)
+        figure.savefig(png := BytesIO(), format="png")
+        figure.savefig(svg := BytesIO(), format="svg")
+        own = resvg_py.svg_to_bytes(svg_string=svg.getvalue().decode(), dpi=150)
+        assert_alike(resvg_py.svg_to_bytes(svg_string=files["svg"].decode(), dpi=150), own)
+        assert_alike(poppler("pdftoppm", files["pdf"], "-png", "-r", "150"), png.getvalue())
+        assert_alike(files["png"], png.getvalue())
 
 
 def test_images_are_opaque_and_state_their_resolution(charts):

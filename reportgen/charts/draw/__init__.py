@@ -1,6 +1,6 @@
 """Charts as matplotlib figures and as files. matplotlib is imported at the first call."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -31,10 +31,12 @@ def draw(chart: types.Chart, style: Style) -> "StyledFigure":
         return figure
 
 
-def export(chart: types.Chart, style: Style, formats: Iterable[types.FigureFormat]) -> Exported:
+def export(chart: types.Chart, style: Style, formats: Collection[types.FigureFormat]) -> Exported:
     """The chart's files, whose bytes depend only on the arguments, the libraries and the fonts."""
     figure = draw(chart, style)
-    return Exported(figure.files(formats), figure.missing_glyphs)
+    from reportgen.charts.draw.saving import files_of
+
+    return Exported(files_of(figure, formats), figure.missing_glyphs)
 
 
 def warm_up(style: Style) -> None:

@@ -1,25 +1,19 @@
-"""A figure in a venue's style, and its files."""
+"""A figure in a venue's style."""
 
-import re
 import unicodedata
-from collections.abc import Iterable
 from contextlib import ExitStack
 from io import BytesIO
 from typing import Any
 
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.backends.backend_pdf import FigureCanvasPdf, PdfPages
-from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
-from PIL import Image
 
-from reportgen.charts.draw.truetype import abridged_font, truetype_outlines
+from reportgen.charts.draw.truetype import truetype_outlines
 from reportgen.charts.fonts import family_with, font_of
 from reportgen.charts.settings import own_settings
 from reportgen.charts.text import LEADING, TextMetrics
-from reportgen.charts.types import FigureFormat
 from reportgen.study.styles import Style
 
 _NOTEBOOK_DPI = 220
@@ -58,38 +52,14 @@ class StyledFigure(Figure):
             }
         self.missing_glyphs = "".join(sorted(missing))
 
-    def files(self, formats: Iterable[FigureFormat]) -> dict[FigureFormat, bytes]:
-        for text in self.findobj(Text):
-            text.set_in_layout(False)  # or each tick label is laid out twice for each file
-        with own_settings(), truetype_outlines(self, self.small.family):
-            return {kind: self._file(kind) for kind in formats}
-
     def savefig(self, fname: Any, **kwargs: Any) -> None:
         with ExitStack() as stack:
             if not isinstance(fname, PdfPages):  # it embeds fonts on closing, by the settings in force then
                 stack.enter_context(own_settings())
-                stack.enter_context(truetype_outlines(self, self.small.family))
+                stack.enter_context(truetype_outlines(self.findobj(Text), self.small.family))
             super().savefig(fname, **kwargs)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         # Without pyplot, nothing has told the notebook how to show a figure.
         self.savefig(file := BytesIO(), format="png", dpi=_NOTEBOOK_DPI)
         return file.getvalue(), {"width": round(self.get_figwidth() * _NOTEBOOK_DPI * 2 / 3)}
-
-    def _file(self, kind: FigureFormat) -> bytes:
-        file, dpi = BytesIO(), self.style.tiff_dpi if kind == "tiff" else self.style.png_dpi
-        if kind == "pdf":
-            with abridged_font(self, self.small.family):
-                FigureCanvasPdf(self).print_pdf(file, metadata={"CreationDate": None})
-        elif kind == "svg":
-            FigureCanvasSVG(self).print_svg(file, metadata={"Date": None})
-        elif kind == "eps":
-            super().savefig(file, format="eps")
-            return re.sub(rb"%%CreationDate: .*\n", b"", file.getvalue(), count=1)
-        else:  # without an alpha channel, which journals refuse
-            self.set_dpi(dpi)
-            (canvas := FigureCanvasAgg(self)).draw()
-            pixels = canvas.buffer_rgba()
-            image = Image.frombytes("RGB", (pixels.shape[1], pixels.shape[0]), pixels, "raw", "RGBX")
-            image.save(file, kind, dpi=(dpi, dpi), compress_level=1, compression="tiff_lzw")
-        return file.getvalue()

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from matplotlib.figure import Figure
+from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.text import Text
 
 from reportgen.charts.fonts import COMMON, abridged, family_with, font_of
@@ -18,21 +18,18 @@ from reportgen.charts.fonts import COMMON, abridged, family_with, font_of
 _EM = 1000
 
 
-def truetype_outlines(figure: Figure, main: str) -> AbstractContextManager[None]:
+def truetype_outlines(texts: Sequence[Text], main: str) -> AbstractContextManager[None]:
     """Within the block, text that needs PostScript outlines is set in a copy of its glyphs."""
-    texts = [
-        text
-        for text in figure.findobj(Text)
-        if any("glyf" not in font_of(family_with(c, main) or main) for c in set(text.get_text()) - {"\n"})
-    ]
+    used = set("".join(text.get_text() for text in texts)) - {"\n"}
+    postscript = {c for c in used if "glyf" not in font_of(family_with(c, main) or main)}
+    texts = [text for text in texts if postscript.intersection(text.get_text())]
     # A legend measures "lp" in each label's font.
     characters = set("lp").union(*(text.get_text() for text in texts))
     return _standing_in(texts, lambda path: _write_font(path, characters, main))
 
 
-def abridged_font(figure: Figure, main: str) -> AbstractContextManager[None]:
+def abridged_font(texts: Sequence[Text], main: str, canvas: FigureCanvasBase) -> AbstractContextManager[None]:
     """Within the block, a figure of common characters is set in a smaller copy of its font."""
-    texts = figure.findobj(Text)
     characters = {c for text in texts for c in text.get_text()} - {"\n"}
     is_served = (
         os.name == "posix"  # elsewhere the file cannot be removed while matplotlib holds it open
@@ -41,7 +38,16 @@ def abridged_font(figure: Figure, main: str) -> AbstractContextManager[None]:
         and all(text.get_fontweight() == "normal" for text in texts)
         and all(c in COMMON and family_with(c, main) == main for c in characters)
     )
-    return _standing_in(texts if is_served else [], lambda path: path.write_bytes(abridged(main)))
+
+    def write(path: Path) -> None:
+        def drop_kerning(_: object) -> None:  # the text is set by now, and embedding is a third of the work
+            path.unlink()
+            path.write_bytes(abridged(main).outlines)
+
+        path.write_bytes(abridged(main).whole)
+        canvas.mpl_connect("draw_event", drop_kerning)
+
+    return _standing_in(texts if is_served else [], write)
 
 
 @contextmanager
