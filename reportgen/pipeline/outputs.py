@@ -5,13 +5,18 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from importlib import import_module
 
+from pydantic import TypeAdapter
+
 from reportgen.charts.types import FigureFormat
 from reportgen.exhibits import Exhibits
 from reportgen.pipeline.drawing import Wanted, figure_paths, glyph_warnings, start_figures, style_of
+from reportgen.pipeline.fingerprint import program
 from reportgen.pipeline.options import Options
 from reportgen.publish.folder import OutputFile, OutputFolder
+from reportgen.publish.manifest import GALLEY
 from reportgen.render.chapter import Chapter
 from reportgen.render.document import Front, with_figures
+from reportgen.render.galley import Sizes
 from reportgen.render.github import to_markdown
 from reportgen.render.latex import latex_files
 from reportgen.render.stamping import stamp
@@ -22,6 +27,7 @@ from reportgen.results import Results
 from reportgen.study.schema import Study
 
 _EMBEDDED: dict[str, FigureFormat] = {"html": "svg", "pdf": "pdf", "docx": "png"}
+_SIZES: TypeAdapter[Sizes] = TypeAdapter(Sizes)
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,9 @@ def make_outputs(
     chapter = Chapter(exhibits, study, style, sources)
     document = chapter.whole()
     front = Front(chapter.title, study.shown_authors, output.paper, "S" * output.supplement, output.pdfa)
-    typesetting = typesetter.submit(typeset, document, front, sources, output.formats)
+    measured = None if options.force else folder.read(GALLEY, program())
+    known = _SIZES.validate_json(measured) if measured else None
+    typesetting = typesetter.submit(typeset, document, front, sources, output.formats, known)
 
     linked: FigureFormat = (
         "png" if "png" in output.figure_formats and "svg" not in output.figure_formats else "svg"
@@ -87,10 +95,12 @@ def make_outputs(
     page = typesetting.result()
     if page.screen:
         contents["report.html"] = with_figures(page.screen, figures_as("svg")).encode()
+    files = dict(drawn.files)
     if page.layout:
+        files[GALLEY] = OutputFile(_SIZES.dump_json(page.layout.sizes), program())
         contents["report.pdf"] = stamp(page.layout, figures_as("pdf"), front)
 
     missing_glyphs = drawn.missing_glyphs + (page.layout.missing_glyphs if page.layout else "")
     warnings = (*exhibits.warnings, *glyph_warnings(missing_glyphs))
-    files = drawn.files | {name: OutputFile(content) for name, content in contents.items()}
+    files |= {name: OutputFile(content) for name, content in contents.items()}
     return Outputs(files, warnings, (*exhibits.notes, *notes), sources.linked_files | page.linked_files)

@@ -16,6 +16,7 @@ MANIFEST = "manifest.json"
 PRIVATE = ".reportgen"
 RESULTS = "results.json"
 MARKS = f"{PRIVATE}/marks.json"  # what figures draw, so that a redraw needs no analysis
+GALLEY = f"{PRIVATE}/galley.json"  # the sizes of the PDF's blocks, so that only new ones are measured
 SPARE_RESULTS = f"{PRIVATE}/{RESULTS}"  # lets a run enter the history after its results.json is lost
 SPARE_MANIFEST = f"{PRIVATE}/manifest.json"  # says what is ours once the other is lost
 LOCK = f"{PRIVATE}/lock"

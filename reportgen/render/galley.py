@@ -1,13 +1,10 @@
-"""The blocks of a printed page, measured in one layout on an endless sheet."""
+"""The blocks of a printed page, measured on an endless sheet. An earlier build's sizes are used again."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
-from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement
-
-from reportgen.render.pagination import Cut, Float, Slice
 
 Render = Callable[[Element, str], Any]  # lays out a tree, under one more style sheet
 
@@ -18,13 +15,10 @@ nav a::after { content: none !important }
 #probe { page: probe }
 #probe-area { position: absolute; top: 0; bottom: 0 }
 """
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_SECTION_TOLL, _END_MATTER_TOLL, _PAGE_BREAK_TOLL = 2.5, 8, 20  # for a float that is carried past one
 
 
-class GalleyBox(NamedTuple):
-    page: int  # the galley has a new one only where the author asked for it
-    top: float  # in CSS pixels, as are the others
+class Extent(NamedTuple):
+    top: float  # in CSS pixels, from the top of its block
     bottom: float
     width: float
 
@@ -33,14 +27,24 @@ class GalleyBox(NamedTuple):
         return self.bottom - self.top
 
 
-@dataclass
-class Matter:
-    """What is to be paginated, and where each bit of it comes from."""
+class BlockSize(NamedTuple):
+    height: float
+    lead: float  # the space above it
+    starts_page: bool  # because the author asked for it
+    pieces: tuple[Extent, ...]
+    header: float  # the height of a table's
+    columns: tuple[float, ...]  # their widths
 
-    slices: list[Slice] = field(default_factory=list)
-    slice_places: list[tuple[int, int]] = field(default_factory=list)  # its block, and its first piece
-    floats: list[Float] = field(default_factory=list)
-    float_blocks: list[int] = field(default_factory=list)
+
+Sizes = Mapping[str, BlockSize]  # by a hash of all that shapes each block
+
+
+class Galley(NamedTuple):
+    blocks: list[Element]
+    sizes: list[BlockSize | None]  # None for a block that is not shown
+    page_height: float  # of the text area
+    line: float  # the height of a line of text
+    reusable: Sizes
 
 
 def main_of(root: Element) -> Element | None:
@@ -65,113 +69,75 @@ def pieces_of(block: Element) -> list[Element]:
     return [each for each in block.iter() if has_class(each, "piece") or has_class(each, "frame")]
 
 
-def _introduces(words: str, following: Element) -> bool:
-    is_maths = any(
-        has_class(each, "display") or has_class(each, "equation") for each in (following, *following[:1])
+def measure(root: Element, render: Render, known: Sizes) -> Galley:
+    """Only the blocks that are not `known` are laid out, each under the one before it."""
+    main: Any = main_of(root)
+    blocks: list[Element] = list(main)
+    inside = set(main.iter())
+    around = (
+        each for each in root.iter() if each.tag == "style" or not (each in inside or each.tag == "title")
     )
-    return not is_float(following) and (words.endswith(":") or (is_maths and not words.endswith(".")))
+    shared, own = _hash(around, str(main.attrib)), [_hash(block.iter()) for block in blocks]
+    keys = [_hash([], shared, *own[max(0, at - 1) : at + 1]) for at in range(len(blocks))]
+    new = {at for at, key in enumerate(keys) if key not in known}
+    sheet = _Sheet(root, render, sorted(new | {at - 1 for at in new if at}))
+    sizes = [sheet.sizes[at] if at in new else known[key] for at, key in enumerate(keys)]
+    reusable = {key: size for key, size in zip(keys, sizes, strict=True) if size and size.height}
+    # Margins meet across an empty block, so that the one before no longer settles the space above a block.
+    if not reusable.keys() >= set(keys):
+        return measure(root, render, {}) if known else Galley(blocks, sizes, *sheet.probe, {})
+    return Galley(blocks, sizes, *sheet.probe, reusable)
 
 
-class Galley:
-    def __init__(self, root: Element, render: Render) -> None:
+def _hash(elements: Iterable[Element], *more: str) -> str:
+    content = [(str(each.tag), each.attrib, each.text, each.tail, len(each)) for each in elements]
+    return hashlib.sha256(repr((content, more)).encode()).hexdigest()[:32]
+
+
+class _Sheet:
+    def __init__(self, root: Element, render: Render, chosen: list[int]) -> None:
         marked = deepcopy(root)
         main: Any = main_of(marked)
-        measured = [each for block in main for each in (block, *pieces_of(block), *block.iter("thead"))]
-        for at, element in enumerate(measured):  # WeasyPrint says where each element with an id is
-            element.set("id", element.get("id") or f"measured-{at}")
-        self._blocks: list[Element] = list(main)
+        main[:] = blocks = [main[at] for at in chosen]
+        parts = ((block, *pieces_of(block), *block.iter("thead"), *_column_heads(block)) for block in blocks)
+        for at, element in enumerate(each for some in parts for each in some):
+            element.set("id", element.get("id") or f"measured-{at}")  # WeasyPrint says where each id is
         probe = SubElement(main, "div", id="probe")  # an ordinary page, for its size and that of a line
-        SubElement(probe, "div", id="probe-area")
-        SubElement(probe, "p", id="probe-line").text = "x"
-        self._boxes = {
-            name: GalleyBox(number, top, bottom, right - left)
+        area, line = SubElement(probe, "div", id="probe-area"), SubElement(probe, "p", id="probe-line")
+        line.text = "x"
+        self._anchors = {
+            name: (number, *edges)
             for number, page in reversed(list(enumerate(render(marked, _GALLEY).pages)))
-            for name, (left, top, right, bottom) in page.anchors.items()
+            for name, edges in page.anchors.items()
         }
-        self.area, self._line = self._boxes["probe-area"], self._boxes["probe-line"].height
+        self.probe = self._extents([area])[0].height, self._extents([line])[0].height
+        self.sizes: dict[int, BlockSize | None] = dict.fromkeys(chosen)
+        last_page, last_bottom = 0, self._anchors["probe-area"][2]
+        for at, block in zip(chosen, blocks, strict=True):
+            if anchor := self._anchors.get(block.attrib["id"]):
+                page, _, top, _, bottom = anchor
+                self.sizes[at] = BlockSize(
+                    _rounded(bottom - top),
+                    _rounded(max(0, top - last_bottom)),
+                    page > last_page,
+                    self._extents(pieces_of(block), top),
+                    sum(each.height for each in self._extents(block.iter("thead"), top)),
+                    tuple(each.width for each in self._extents(_column_heads(block))),
+                )
+                last_page, last_bottom = page, bottom
 
-    def pieces(self, block: int) -> list[GalleyBox]:
-        return self._boxes_of(pieces_of(self._blocks[block]))
-
-    def matter(self, whole_rows: int) -> Matter:
-        """A table of more than `whole_rows` is part of the text, and may split."""
-        shown = [at for at, block in enumerate(self._blocks) if self._boxes_of([block])]
-        blocks = [self._blocks[at] for at in shown]
-        boxes = self._boxes_of(blocks)
-        breaks = [False, *(after.page > before.page for before, after in pairwise(boxes))]
-        leads = [0, *(max(0, after.top - before.bottom) for before, after in pairwise(boxes))]
-        beside_floats = (
-            lead for lead, pair in zip(leads[1:], pairwise(blocks), strict=True) if any(map(is_float, pair))
-        )
-        margin = min(filter(None, beside_floats), default=self._line) + 0.15 * self._line
-        matter = Matter()
-        for index, (at, block, box) in enumerate(zip(shown, blocks, boxes, strict=False)):
-            pieces, is_table = self.pieces(at), has_class(block, "table")
-            is_long = is_table and (len(pieces) > whole_rows or box.height > 0.9 * self.area.height)
-            if is_float(block) and not (is_long or breaks[index]):
-                picture = 0 if is_table else max((piece.height for piece in pieces), default=0)
-                matter.floats.append(Float(len(matter.slices), box.height + margin, picture, is_table))
-                matter.float_blocks.append(at)
-                continue
-            slices, starts = self._slices(block, box if index else box._replace(top=self.area.top), pieces)
-            words, is_heading = "".join(block.itertext()).strip(), block.tag in _HEADINGS
-            toll = _END_MATTER_TOLL if words.startswith(("References", "Appendix A")) else _SECTION_TOLL
-            slices[0] = Slice(
-                slices[0].height,
-                leads[index],
-                "forced" if breaks[index] else "chosen",
-                toll=toll * is_heading + _PAGE_BREAK_TOLL * breaks[index],
-                is_table=is_long,
-            )
-            introduces = any(_introduces(words, following) for following in blocks[index + 1 : index + 2])
-            slices[-1] = replace(slices[-1], keeps_next=is_heading or introduces)
-            matter.slices += slices
-            matter.slice_places += [(at, piece) for piece in starts]
-        return matter
-
-    def _boxes_of(self, elements: list[Element]) -> list[GalleyBox]:
-        return [self._boxes[name] for each in elements if (name := each.get("id", "")) in self._boxes]
-
-    def _slices(
-        self, block: Element, box: GalleyBox, pieces: list[GalleyBox]
-    ) -> tuple[list[Slice], list[int]]:
-        """With them, the piece that each starts at."""
-        header = sum(each.height for each in self._boxes_of(list(block.iter("thead"))))
-        cut: Cut = "when full" if has_class(block, "equation") or not pieces else "chosen"
-        alone = 2 if header else 1 if cut == "when full" else 0  # no fewer than three rows or two lines
-        inner = [] if self._stays_whole(block, box) else self._line_tops(box, pieces)
-        tops = [(box.top, 0), *inner[alone : len(inner) - alone], (box.bottom, 0)]
-        heights = (bottom - top for (top, _), (bottom, _) in pairwise(tops))
-        inside = Slice(
-            0,
-            cut=cut,
-            starts_block=False,
-            # An equation's line starts above its first piece, by an amount that is not measured.
-            repeated=header or self._line * has_class(block, "equation"),
-            is_inside_whole=bool(header) or has_class(block, "equation"),
-        )
-        slices = [replace(inside, height=height) for height in heights]
-        return slices, [piece for _, piece in tops[:-1]]
-
-    def _stays_whole(self, block: Element, box: GalleyBox) -> bool:
-        if box.height > self.area.height and pieces_of(block):
-            return False
-        if (
-            not "".join(block.itertext()).strip()
-            or block.tag in (*_HEADINGS, "nav")
-            or has_class(block, "figures")
-        ):
-            return True
-        if block.tag == "p":  # a picture or displayed maths makes its lines uneven
-            return any(not has_class(picture, "inline") for picture in block.iter("img"))
-        return box.height < 0.1 * self.area.height or (
-            not pieces_of(block) and box.height < self.area.height / 2
+    def _extents(self, elements: Iterable[Element], origin: float = 0) -> tuple[Extent, ...]:
+        found = filter(None, (self._anchors.get(each.attrib["id"]) for each in elements))
+        return tuple(
+            Extent(_rounded(top - origin), _rounded(bottom - origin), _rounded(right - left))
+            for _, left, top, right, bottom in found
         )
 
-    def _line_tops(self, box: GalleyBox, pieces: list[GalleyBox]) -> list[tuple[float, int]]:
-        """Of each line but the first, with the piece that starts it."""
-        if not pieces:
-            lines = max(1, round(box.height / self._line))
-            return [(box.top + line * box.height / lines, 0) for line in range(1, lines)]
-        reached = list(accumulate((piece.bottom for piece in pieces), max))
-        return [(piece.top, at) for at, piece in enumerate(pieces) if at and piece.top >= reached[at - 1] - 1]
+
+def _column_heads(block: Element) -> list[Element]:
+    return block.findall(".//thead/tr/th[@scope='col']") if has_class(block, "table") else []
+
+
+def _rounded(length: float) -> float:
+    """Its last digits depend on where on the sheet it was taken. The shift keeps them clear of a tie."""
+    return round(length + 1.3e-7, 3)

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from xml.etree.ElementTree import Element, SubElement
 from reportgen.errors import InputError, ReportgenError
 from reportgen.render.document import data_uri
 from reportgen.render.floats import render_with_floats
+from reportgen.render.galley import Sizes
 from reportgen.render.lock import one_thread
 from reportgen.workers import is_alone
 
@@ -38,6 +40,7 @@ class Layout:
     pdf: bytes
     frames: Mapping[str, int]  # the page of each figure, from 0
     missing_glyphs: str
+    sizes: Sizes  # of its blocks, for a later layout
 
 
 def load_weasyprint() -> Any:
@@ -54,7 +57,9 @@ def load_weasyprint() -> Any:
     return weasyprint
 
 
-def lay_out(html: str, alts: Mapping[str, str] | None = None, *, archival: bool = False) -> Layout:
+def lay_out(
+    html: str, alts: Mapping[str, str] | None = None, *, archival: bool = False, known: Sizes | None = None
+) -> Layout:
     """`alts` are the figures' alternative texts, by name. An `archival` file is PDF/A-2u."""
     weasyprint = load_weasyprint()
     from cssselect2 import ElementWrapper
@@ -72,7 +77,7 @@ def lay_out(html: str, alts: Mapping[str, str] | None = None, *, archival: bool 
 
     with one_thread(), _records() as records:
         source = weasyprint.HTML(string=html, url_fetcher=Offline(allowed_protocols={"data"}))
-        root, fonts, cache = source.etree_element, FontConfiguration(), {}  # type: ignore[var-annotated]
+        root, fonts, images = source.etree_element, FontConfiguration(), {}  # type: ignore[var-annotated]
         root.attrib.setdefault("lang", "en")
         names = _fill_frames(root, alts or {})
         _detach_spaces(root)
@@ -81,9 +86,9 @@ def lay_out(html: str, alts: Mapping[str, str] | None = None, *, archival: bool 
         def render(tree: Element, css: str) -> Any:
             source.etree_element, source.wrapper_element = tree, ElementWrapper.from_html_root(tree)
             sheets = [weasyprint.CSS(string=css)] if css else None
-            return source.render(font_config=fonts, cache=cache, stylesheets=sheets, **options)
+            return source.render(font_config=fonts, cache=images, stylesheets=sheets, **options)
 
-        document = render_with_floats(root, render)
+        document, sizes = render_with_floats(root, render, known or {})
         pdf = document.write_pdf(uncompressed_pdf=True, **options)
     errors = [record for record in records if record.levelno >= logging.ERROR and record.msg != _WITHOUT_ALT]
     problems = refused or [record.getMessage() for record in errors]
@@ -95,7 +100,7 @@ def lay_out(html: str, alts: Mapping[str, str] | None = None, *, archival: bool 
     pages = {name: number for number, page in enumerate(document.pages) for name in page.anchors}
     frames = {name: pages.get(_FRAME + name, 0) for name in names}
     missing = {str(record.args[0]) for record in records if str(record.msg).startswith(".notdef")}
-    return Layout(pdf, frames, "".join(sorted(missing)))
+    return Layout(pdf, frames, "".join(sorted(missing)), sizes)
 
 
 def placeholder_size(frame: int) -> tuple[int, int]:
@@ -139,6 +144,7 @@ def font_folder() -> Path:
     return Path(str(package and package.origin)).parent / "mpl-data" / "fonts" / "ttf"
 
 
+@cache
 def _fonts() -> dict[str, Path]:
     """Under the addresses that the style sheet uses."""
     return {f"font:{path.name}": path for path in font_folder().glob("*.ttf")}

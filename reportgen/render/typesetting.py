@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from reportgen.render.galley import Sizes
 from reportgen.render.maths import load_ziamath
 from reportgen.render.pdf import Layout, lay_out, load_weasyprint
 
@@ -29,7 +30,14 @@ def prepare(formats: Collection[str]) -> None:
         load_ziamath()
 
 
-def typeset(document: "Document", front: "Front", files: "StudyFiles", formats: Collection[str]) -> Typeset:
+def typeset(
+    document: "Document",
+    front: "Front",
+    files: "StudyFiles",
+    formats: Collection[str],
+    known: Sizes | None = None,
+) -> Typeset:
+    """`known` are the sizes of an earlier layout."""
     if not {"html", "pdf"} & set(formats):
         return Typeset(None, None, {})
     from reportgen.render.html import to_html
@@ -38,5 +46,5 @@ def typeset(document: "Document", front: "Front", files: "StudyFiles", formats: 
     layout = None
     if "pdf" in formats:
         alts = {figure.name: figure.plain_alt for figure in document.figures}
-        layout = lay_out(to_html(document, front, files, "print"), alts, archival=front.archival)
+        layout = lay_out(to_html(document, front, files, "print"), alts, archival=front.archival, known=known)
     return Typeset(screen, layout, files.linked_files)
