@@ -22,7 +22,7 @@ def take_over_process() -> None:
     global _is_own_process
     _is_own_process = True
     # Imports and page layout make millions of objects that stay alive; scanning them often is wasted time.
-    gc.set_threshold(200_000, 20, 20)
+    gc.set_threshold(2_000_000, 2, 2)
     # The analyses use one BLAS thread. The others would spin while NumPy and SciPy are imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Its only other threads are the idle pools of libraries, whose locks a worker never needs.

@@ -14,7 +14,7 @@ TOLERATED_GAP = 0.15  # of a page's text area; the aim is a fifth, and heights a
 _UNNOTICED_GAP = 0.06
 _SMALLEST_SCALE, _MOST_PADDING = 0.8, 0.025  # the latter of the text area, above and below a float
 _PAGE_COST = 2  # other costs are on its scale: a float that waits one page costs 0.4
-_BEAM, _ENDINGS = 60, 6
+_BEAM, _ENDINGS = 20, 6
 
 # How a page can end before a slice: wherever it is told to; only by being full; always.
 Cut = Literal["chosen", "when full", "forced"]

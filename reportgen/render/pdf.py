@@ -1,8 +1,11 @@
 """The printed page, laid out and tagged by WeasyPrint, with an empty frame for each figure."""
 
+import ctypes.util
 import io
 import logging
 import platform
+import re
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
@@ -14,7 +17,6 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
 from reportgen.errors import InputError, ReportgenError
-from reportgen.render.document import data_uri
 from reportgen.render.floats import render_with_floats
 from reportgen.render.galley import Sizes
 from reportgen.render.lock import one_thread
@@ -45,16 +47,32 @@ class Layout:
 
 def load_weasyprint() -> Any:
     try:
-        with ExitStack() as silenced:
-            if is_alone():  # the streams are the process's
-                silenced.enter_context(redirect_stdout(io.StringIO()))  # for its banner on failure
-                silenced.enter_context(redirect_stderr(io.StringIO()))
+        with ExitStack() as changed:
+            if is_alone():  # these are the whole process's
+                changed.enter_context(_without_windows_names())
+                changed.enter_context(redirect_stdout(io.StringIO()))  # for its banner on failure
+                changed.enter_context(redirect_stderr(io.StringIO()))
             import weasyprint
     except OSError:
         raise ReportgenError(
             f"The PDF needs Pango, which is not installed. Run: {_install_command()}"
         ) from None
     return weasyprint
+
+
+@contextmanager
+def _without_windows_names() -> Iterator[None]:
+    """WeasyPrint tries each library's Windows names first. On Linux, each miss would run a compiler."""
+    find = ctypes.util.find_library
+
+    def find_unless_hopeless(name: str) -> str | None:
+        return None if sys.platform == "linux" and re.search(r"-\d$|\.dll$|\.dylib$", name) else find(name)
+
+    ctypes.util.find_library = find_unless_hopeless
+    try:
+        yield
+    finally:
+        ctypes.util.find_library = find
 
 
 def lay_out(
@@ -110,6 +128,8 @@ def placeholder_size(frame: int) -> tuple[int, int]:
 
 def _fill_frames(root: Element, alts: Mapping[str, str]) -> list[str]:
     from PIL import Image
+
+    from reportgen.render.document import data_uri  # which loads NumPy
 
     frames = {
         each.attrib["id"].removeprefix(_FRAME): each

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 from reportgen.charts import types
@@ -39,6 +40,7 @@ def export(chart: types.Chart, style: Style, formats: Collection[types.FigureFor
     return Exported(files_of(figure, formats), figure.missing_glyphs)
 
 
+@cache
 def warm_up(style: Style) -> None:
     """Do the imports and font loading that forked workers can share."""
     export(types.Bars((), "x"), style, ("svg", "pdf", "png"))
