@@ -7,12 +7,13 @@ import signal
 import sys
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from reportgen.quiet import quietly
 
 _is_own_process = False
 
@@ -25,8 +26,6 @@ def take_over_process() -> None:
     gc.set_threshold(2_000_000, 2, 2)
     # The analyses use one BLAS thread. The others would spin while NumPy and SciPy are imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Its only other threads are the idle pools of libraries, whose locks a worker never needs.
-    warnings.filterwarnings("ignore", r"This process .* is multi-threaded", DeprecationWarning)
 
 
 def is_alone() -> bool:
@@ -38,6 +37,7 @@ def may_fork() -> bool:
     """A fork inherits the imports, which are most of a small report's time, but also any thread's locks."""
     if sys.platform != "linux":
         return False
+    # The other threads of our own process are the idle pools of libraries, whose locks a worker never needs.
     return _is_own_process or len(list(Path("/proc/self/task").glob("*"))) == 1
 
 
@@ -46,12 +46,15 @@ def available_cores() -> int:
 
 
 @contextmanager
-def workers(count: int, *, niceness: int = 0) -> Iterator[Executor]:
-    """A pool of `count` processes; with none, work is done as it is submitted."""
+def workers(count: int, *, niceness: int = 0, forked: bool = False) -> Iterator[Executor]:
+    """A pool of `count` processes; with none, work is done as it is submitted.
+
+    `forked` is what `may_fork` said before an earlier pool started threads of its own.
+    """
     is_allowed = not multiprocessing.current_process().daemon  # as a caller's own pool worker is not
-    pool = _pool(count, niceness) if count and is_allowed else _InPlace()
+    pool = _pool(count, niceness, forked or may_fork()) if count and is_allowed else _InPlace()
     try:
-        with _interrupt_put_off():
+        with _interrupt_put_off(), quietly():  # Python warns of those threads
             pool.submit(int)  # starts the processes
         yield pool
     except BaseException:
@@ -98,8 +101,8 @@ def _start_worker(parent: int, niceness: int) -> None:
     die_with_parent(parent)
 
 
-def _pool(count: int, niceness: int) -> Executor:
-    if may_fork():
+def _pool(count: int, niceness: int, forked: bool) -> Executor:
+    if forked:
         return ProcessPoolExecutor(
             count, multiprocessing.get_context("fork"), _start_worker, (os.getpid(), niceness)
         )

@@ -3,7 +3,7 @@
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -17,7 +17,7 @@ from reportgen.publish.folder import OutputFolder
 from reportgen.publish.manifest import MARKS, RESULTS
 from reportgen.quiet import filters_kept
 from reportgen.study.schema import Study
-from reportgen.workers import available_cores, workers
+from reportgen.workers import available_cores, may_fork, workers
 
 if TYPE_CHECKING:
     from reportgen.pipeline.outputs import Outputs
@@ -123,8 +123,9 @@ class Build:
         study, is_shared = self._study, self._options.jobs > 1
         draws_anew = is_shared and typesetter is None and not self._has_stored_results
         with ExitStack() as pools:
-            painter = pools.enter_context(workers(int(draws_anew)))
-            typesetter = typesetter or pools.enter_context(workers(int(is_shared)))
+            start = partial(workers, forked=may_fork())
+            painter = pools.enter_context(start(int(draws_anew), niceness=2))  # the analyses come first
+            typesetter = typesetter or pools.enter_context(start(int(is_shared), niceness=1))
             prepared = typesetter.submit(prepare, study.output.formats)
             if draws_anew:
                 painter.submit(warm_up, style_of(study.output))

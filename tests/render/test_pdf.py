@@ -6,9 +6,11 @@ import re
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pikepdf
 import pytest
 
+from reportgen.render import galley
 from reportgen.render.document import Front
 from reportgen.render.pagination import Float, Slice, paginate
 from reportgen.render.pdf import lay_out
@@ -53,6 +55,57 @@ def test_pages_are_full_and_short_tables_whole(tool, tmp_path, seed):
         assert max(float(bottom) for bottom, _ in page) > 68 + 0.8 * 705 and not page[-1][1].startswith(
             "heading"
         )
+
+
+def random_block(choose):
+    words = "word " * choose.randint(1, 150)
+    rows = f"<tr><td>{words[:90]}<td>1.5" * choose.randint(1, 25)
+    table = f'<table><thead><tr><th scope="col">name<th scope="col">value<tbody>{rows}</table>'
+    return choose.choice(
+        [
+            f"<p>{words}</p>",
+            f"<h2>{words[:200]}</h2>",
+            f"<ul><li>{words}<li>item</ul>",
+            f'<div class="table">{table}</div>',
+            '<p style="break-before:page">page</p>',
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    "odd", ["", '<div style="margin:70px"></div>', "<p hidden>x</p>", "<style>p{margin:3em}</style>"]
+)
+def test_sizes_from_an_earlier_layout_change_nothing(odd):
+    choose = random.Random(odd)
+    blocks = [*(random_block(choose) for _ in range(5)), FIGURE.format("a", 3)]
+    known = lay_out(START + "".join(blocks)).sizes
+    for at in (3, 4):
+        blocks.insert(at, (at == 3 and odd) or random_block(choose))
+        again = lay_out(START + "".join(blocks), known=known)
+        assert again == lay_out(START + "".join(blocks))
+        known = again.sizes
+
+
+def test_only_a_changed_block_and_its_neighbours_are_measured_again(monkeypatch):
+    page = START + "".join(f"<p>text {at}</p>" for at in range(6)) + FIGURE.format("a", 3)
+    known, sheet, measured = lay_out(page).sizes, galley._Sheet, []
+    monkeypatch.setattr(galley, "_Sheet", lambda *given: measured.append(given[2]) or sheet(*given))
+    lay_out(page.replace("text 3", "other"), known=known)
+    assert measured == [[2, 3, 4]]
+
+
+def test_a_table_is_set_as_it_would_be_without_its_measured_columns(compose, tool, tmp_path, monkeypatch):
+    def places():
+        (tmp_path / "t.pdf").write_bytes(lay_out(html).pdf)
+        text = tool("pdftotext", "-bbox", tmp_path / "t.pdf", "-").stdout
+        return sorted(
+            re.findall(r'xMin="([\d.]+)" yMin="([\d.]+)"', text), key=lambda xy: (xy[1], float(xy[0]))
+        )
+
+    html = compose("{{ table('a') }}").html("print").replace("<td>", "<td>" + "several words " * 20, 1)
+    fixed = places()
+    monkeypatch.setattr("reportgen.render.floats._fix_columns", lambda *_: None)
+    assert np.array(fixed, float) == pytest.approx(np.array(places(), float), abs=0.1)
 
 
 def test_a_long_table_splits_and_the_author_s_page_break_holds(tool, tmp_path):
