@@ -33,7 +33,6 @@ T = TypeVar("T")
 
 # Templates write text, so what they place stands in it as a comment, which no escaped value can forge.
 _PART = re.compile(r"<!--part (\d+)-->\n?")
-_QUOTING_TABLE = "claims"  # holds the author's own sentences, which may cite
 
 
 @dataclass(frozen=True)
@@ -64,8 +63,7 @@ class Composer:
         citations = Citations(self._stock.bibliography, self._stock.read_file)
         _place_references(tree, citations.resolve(tree))
         tables = {
-            name: citations.in_cells(t) if name == _QUOTING_TABLE else t
-            for name, t in self._stock.tables.items()
+            name: citations.in_cells(t) if t.quotes_author else t for name, t in self._stock.tables.items()
         }
         contents = Contents(
             tuple(

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -78,7 +79,7 @@ def test_where_the_list_stands(compose, text, headings):
 def test_captions_and_the_table_of_claims_cite_and_data_does_not(compose):
     table = Tabular({}, (Field("Claim", ("It *holds* [@two].",), "text"),))
     text = "{{ table('claims', caption='After @one.') }}{{ table('data') }}[@two]"
-    page = compose(text, BIB, {"claims": table, "data": table}).html()
+    page = compose(text, BIB, {"claims": replace(table, quotes_author=True), "data": table}).html()
     assert all(
         part in page for part in ("It *holds* (Test Group 2019).", "It *holds* [@two].", "Two (2020)</a>")
     )
