@@ -64,5 +64,6 @@ class Jackknives:
         replicates: Replicates = {
             folds: np.array([statistic(folds.of_row != fold) for fold in range(folds.count)], dtype=float)
             for folds in self.serving(named)
+            if folds.count > 1  # without a lone row, nothing is left
         }
         return Estimate(value, replicates)
