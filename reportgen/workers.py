@@ -9,12 +9,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from reportgen.quiet import quietly
 
+# Imports and page layout make millions of objects that stay alive; scanning them often is wasted time.
+_RARELY = (2_000_000, 2, 2)
 _is_own_process = False
 
 
@@ -22,8 +24,7 @@ def take_over_process() -> None:
     """For the command line and for workers, where no code but ours runs."""
     global _is_own_process
     _is_own_process = True
-    # Imports and page layout make millions of objects that stay alive; scanning them often is wasted time.
-    gc.set_threshold(2_000_000, 2, 2)
+    gc.set_threshold(*_RARELY)
     # The analyses use one BLAS thread. The others would spin while NumPy and SciPy are imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -31,6 +32,15 @@ def take_over_process() -> None:
 def is_alone() -> bool:
     """Whether no thread of a caller's can be disturbed by a change to the whole process."""
     return _is_own_process or threading.active_count() == 1
+
+
+@contextmanager
+def collecting_garbage_rarely() -> Iterator[None]:
+    with ExitStack() as undo:
+        if is_alone() and (usual := gc.get_threshold())[0]:
+            undo.callback(gc.set_threshold, *usual)
+            gc.set_threshold(*_RARELY)
+        yield
 
 
 def may_fork() -> bool:

@@ -17,7 +17,7 @@ from reportgen.publish.folder import OutputFolder
 from reportgen.publish.manifest import MARKS, RESULTS
 from reportgen.quiet import filters_kept
 from reportgen.study.schema import Study
-from reportgen.workers import available_cores, may_fork, workers
+from reportgen.workers import available_cores, collecting_garbage_rarely, may_fork, workers
 
 if TYPE_CHECKING:
     from reportgen.pipeline.outputs import Outputs
@@ -53,7 +53,7 @@ def build(
         raise InputError(f"jobs must be 1 or more, not {jobs}.")
     options = Options(jobs or available_cores(), force, trust, scheduler, progress)
     folder = default_output(study.file) if output is None else Path(output)
-    with filters_kept, Build(study, folder, options) as run:
+    with filters_kept, collecting_garbage_rarely(), Build(study, folder, options) as run:
         return run.finish()
 
 
