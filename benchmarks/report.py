@@ -68,17 +68,19 @@ def small_study(study, baseline, repeats):
         study.write_text(text.replace('title = "', f'title = "{time.time()} ', 1))
         return run(*again)
 
+    def script(imports):
+        code = f"import {imports}; reportgen.build({study.name!r}, '{time.time()}')"
+        return run(sys.executable, "-c", code, cwd=folder)
+
     works = {
         ("The study into an empty folder", 0.4): lambda: build(study),
         ("After a change of title", 0.25): retitled,
         ("With nothing changed", 0.05): lambda: run(*again),
         ("`reportgen --help`", 0.03): lambda: run(*REPORTGEN, "--help"),
         ("`import reportgen`", 0.03): lambda: run(sys.executable, "-c", "import reportgen"),
-        ("`build()` from a script, into an empty folder", 0.5): lambda: run(
-            sys.executable,
-            "-c",
-            f"import reportgen; reportgen.build({study.name!r}, '{time.time()}')",
-            cwd=folder,
+        ("`build()` from a script, into an empty folder", 0.5): lambda: script("reportgen"),
+        ("The same after importing pandas, which starts threads", "none"): lambda: script(
+            "pandas, reportgen"
         ),
     }
     build(study)  # compiles the templates

@@ -1,5 +1,6 @@
 """Worker processes that start at once and never outlive their parent."""
 
+import atexit
 import gc
 import multiprocessing
 import os
@@ -107,6 +108,7 @@ def _start_worker(parent: int, niceness: int) -> None:
     with suppress(AttributeError, OSError):  # Windows has no such call
         os.nice(niceness)
     gc.freeze()  # scanning what a fork inherits would copy its pages
+    atexit.register(gc.freeze)  # and its parent waits for it to exit
     take_over_process()
     die_with_parent(parent)
 

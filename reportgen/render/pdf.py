@@ -93,9 +93,10 @@ def lay_out(
                 refused.append(url)
             return super().fetch(url, headers)
 
-    with one_thread(), _records() as records:
+    with one_thread(), _records() as records, ExitStack() as cleanup:
         source = weasyprint.HTML(string=html, url_fetcher=Offline(allowed_protocols={"data"}))
         root, fonts, images = source.etree_element, FontConfiguration(), {}  # type: ignore[var-annotated]
+        cleanup.callback(fonts.__del__)  # removes its copies of the fonts; a worker would exit first
         root.attrib.setdefault("lang", "en")
         names = _fill_frames(root, alts or {})
         _detach_spaces(root)

@@ -57,7 +57,9 @@ def test_builds_are_byte_identical_whatever_the_folder_jobs_and_settings(
     for name in ("study.toml", "runs.csv"):
         shutil.copy(tmp_path / name, elsewhere)
     (elsewhere / "matplotlibrc").write_text("font.size: 30\nlines.linewidth: 9\n")
-    first = command("build", small_study, "--jobs", 2, PYTHONHASHSEED="1")
+    (scratch := tmp_path / "scratch").mkdir()
+    first = command("build", small_study, "--jobs", 2, PYTHONHASHSEED="1", TMPDIR=str(scratch))
+    assert list(scratch.iterdir()) == []
     hostile = {"TZ": "Asia/Tokyo", "LC_ALL": "C", "HOME": "/proc/none", "PYTHONHASHSEED": "2"}
     second = command("build", "study.toml", "--jobs", 1, "-q", cwd=elsewhere, **hostile)
     assert (first.returncode, second.returncode, second.stdout + second.stderr) == (0, 0, "")

@@ -1,6 +1,8 @@
 """`build()` inside someone else's program."""
 
 import os
+import subprocess
+import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -46,3 +48,17 @@ def test_an_upgraded_library_changes_the_fingerprint(library, tmp_path, monkeypa
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(fingerprint, "versions", fingerprint.versions.__wrapped__)
     assert fingerprint.program.__wrapped__() != before
+
+
+def test_a_script_without_threads_forks_its_workers_and_keeps_its_collector(bare_study):
+    script = (
+        "import gc, os, sys, reportgen\n"
+        "forks, usual = [], gc.get_threshold()\n"
+        "os.register_at_fork(before=lambda: forks.append(1))\n"
+        "reportgen.build(sys.argv[1], jobs=2)\n"
+        "print(len(forks), gc.get_threshold() == usual)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-W", "error", "-c", script, bare_study], capture_output=True, text=True
+    )
+    assert (done.stdout, done.stderr) == (f"{2 * (sys.platform == 'linux')} True\n", "")
