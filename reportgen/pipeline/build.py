@@ -63,11 +63,12 @@ def default_output(study_file: Path | None) -> Path:
 
 def run_analyses(study: Study, fingerprint: Fingerprint, options: Options) -> "Results":
     from reportgen.inputs.loading import load_study
+    from reportgen.publish.stored import as_if_stored
     from reportgen.results import analyse
     from reportgen.stats.execution import Execution
 
     loaded = load_study(study, fingerprint.inputs, trust=options.trust)
-    return analyse(loaded, Execution(options.jobs, options.scheduler, options.progress))
+    return as_if_stored(analyse(loaded, Execution(options.jobs, options.scheduler, options.progress)))
 
 
 class Build:

@@ -18,15 +18,18 @@ from reportgen.results import FORMAT_VERSION, MODULES, Results, sections_without
 _DRAWN = {field.name for field in fields(Results) if DRAWN in field.metadata}
 
 
+def as_if_stored(results: Results) -> Results:
+    """So that fresh and reloaded results give the same bytes: 0 is 0.0 in both."""
+    return _adapter().validate_json(to_json(results, inf_nan_mode="strings"))
+
+
 def dump_results(results: Results) -> bytes:
     """Indented JSON whose numbers read back exactly."""
-    # Reading it back gives fresh and reloaded results the same bytes: 0 becomes 0.0 in both.
-    plain = _adapter().validate_json(to_json(results, exclude=_DRAWN, inf_nan_mode="strings"))
-    stored = {key: value for key, value in vars(plain).items() if key not in _DRAWN}
+    stored = {key: value for key, value in vars(results).items() if key not in _DRAWN}
     for section in stored.pop("unrecorded"):
         for field in fields(MODULES[section].Result) if section in MODULES else ():
             stored.pop(field.name, None)
-    stored["fit"] = [vars(row) for row in plain.fit]  # for programs that want a row per predictor
+    stored["fit"] = [vars(row) for row in results.fit]  # for programs that want a row per predictor
     return to_json(stored, indent=2, inf_nan_mode="strings") + b"\n"
 
 

@@ -11,7 +11,7 @@ import pytest
 from reportgen.errors import InputError
 from reportgen.publish.folder import OutputFile, OutputFolder
 from reportgen.publish.history import RECENT_RUNS, carry_history, entry_name, read_runs
-from reportgen.publish.stored import dump_results, load_results, read_results
+from reportgen.publish.stored import as_if_stored, dump_results, load_results, read_results
 from reportgen.stats.estimate import Lead
 
 
@@ -49,8 +49,7 @@ def test_results_read_back_exactly(make_results, make_curve):
 
 
 def test_the_type_of_a_number_does_not_change_the_bytes(make_results):
-    assert dump_results(make_results(2)) == dump_results(make_results(2.0))
-    assert dump_results(make_results(np.float64(2))) == dump_results(make_results(2.0))
+    assert len({repr(as_if_stored(make_results(two))) for two in (2, 2.0, np.float64(2))}) == 1
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from reportgen.charts.types import Heatmap
 
 COLOUR_BAR = 13.0  # points, with the gap before it
 _SHADES = 64
+_SEAM = 0.7  # points; a pixel of the HTML page
 _EMPTY: dict[str, Any] = {"marker": "x", "linestyle": "none", "color": palette.GREY, "markeredgewidth": 0.5}
 
 
@@ -50,11 +51,10 @@ def draw_heatmap(figure: StyledFigure, chart: Heatmap) -> None:
         box, x, y = fit(room.inset(right=COLOUR_BAR + bar.depth), x_for, y_for)
     axes = add_axes(figure, box, x, y, boxed=True)
     shares = (values - scale.low) / (scale.high - scale.low)
-    _paint(axes, x_edges, y_edges, shares, colours)
+    cell = min(box.width / len(xs), box.height / len(ys))
+    _paint(axes, x_edges, y_edges, shares, colours, min(_SEAM, cell / 4))
     row, column = np.nonzero(empty)
-    axes.plot(
-        xs[column], ys[row], markersize=min(3, box.width / len(xs) / 2, box.height / len(ys) / 2), **_EMPTY
-    )
+    axes.plot(xs[column], ys[row], markersize=min(3, cell / 2), **_EMPTY)
     for i, j in np.argwhere(~empty) if holds_texts(box) else ():
         ink = "white" if shares[i, j] > 0.62 else palette.INK
         axes.text(
@@ -68,7 +68,7 @@ def add_colour_bar(figure: StyledFigure, beside: Box, axis: AxisPlan, colours: C
     box = beside._replace(left=beside.right + COLOUR_BAR - 7, right=beside.right + COLOUR_BAR)
     axes = add_axes(figure, box, AxisPlan(Limits(0, 1)), axis, "right", boxed=True)
     edges, middles = np.linspace(*axis.limits[:2], _SHADES + 1), (np.arange(_SHADES) + 0.5) / _SHADES
-    _paint(axes, np.array([0, 1]), edges, middles[:, None], colours)
+    _paint(axes, np.array([0, 1]), edges, middles[:, None], colours, _SEAM)
 
 
 def _cells(grid: Any, log: bool, dates: bool) -> tuple[np.ndarray, np.ndarray, Limits]:
@@ -84,7 +84,9 @@ def _cells(grid: Any, log: bool, dates: bool) -> tuple[np.ndarray, np.ndarray, L
     return np.array(grid), edges, limits._replace(low=float(edges[0]), high=float(edges[-1]))
 
 
-def _paint(axes: Axes, x: np.ndarray, y: np.ndarray, shares: np.ndarray, colours: Colormap) -> None:
+def _paint(
+    axes: Axes, x: np.ndarray, y: np.ndarray, shares: np.ndarray, colours: Colormap, seam: float
+) -> None:
     """One path for each shade: sharp, unlike an image, and far smaller than a path for each cell."""
     shades = np.minimum(np.floor(shares * _SHADES), _SHADES - 1)
     used, paths = np.unique(shades[np.isfinite(shares)]), []
@@ -92,6 +94,6 @@ def _paint(axes: Axes, x: np.ndarray, y: np.ndarray, shares: np.ndarray, colours
         row, column = np.nonzero(shades == shade)
         corners = [(x[column + right], y[row + up]) for right, up in ((0, 0), (1, 0), (1, 1), (0, 1))]
         paths.append(Path.make_compound_path_from_polys(np.transpose(corners, (2, 0, 1))))
-    # An edge in the cell's own colour closes the seams that PDF viewers leave.
+    # An edge in the cell's own colour closes the seams that viewers leave.
     fills = colours((used + 0.5) / _SHADES)
-    axes.add_collection(PathCollection(paths, fc=fills, ec=fills, lw=0.25, antialiaseds=False), autolim=False)
+    axes.add_collection(PathCollection(paths, fc=fills, ec=fills, lw=seam), autolim=False)
