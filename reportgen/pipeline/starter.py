@@ -74,10 +74,11 @@ def _study(data: str, target: str, model: str | None, findings: Findings) -> Ite
     yield "\n# Names for the reader, in place of column names."
     yield "[labels]"
     yield "# " + _setting(target, target)
-    if findings.plots:
-        yield "\n# The features that move the prediction most. A pair in brackets is a two-way plot."
-        yield "[dependence]"
-        yield _setting("features", findings.plots)
+    if findings.features:
+        yield "\n# Your own plots, in place of the leading features and pairs. Brackets make a pair."
+        yield "# [dependence]"
+        pair = findings.features[:2]
+        yield f"# features = {_inline([*pair, pair] if len(pair) == 2 else pair)}"
 
 
 def _settings(data: str, target: str, model: str | None, findings: Findings) -> Iterator[str]:
@@ -86,9 +87,8 @@ def _settings(data: str, target: str, model: str | None, findings: Findings) -> 
     yield from (f"# Not used: {_quote(fault)[1:-1]}" for fault in findings.faults[:5])
     if model:
         yield from ("\n[model]", _setting("path", model))
-    origin = "check this: it is the one that fits the target best" if findings.is_guess else _PROVED
     yield from (
-        f"{_setting(key, value)}  # {_COMMENTS.get(key, origin)}" for key, value in findings.model.items()
+        f"{_setting(key, value)}  # {_COMMENTS.get(key, _PROVED)}" for key, value in findings.model.items()
     )
 
 

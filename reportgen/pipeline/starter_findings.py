@@ -24,9 +24,7 @@ from reportgen.inputs.model_loading import load_model
 from reportgen.inputs.tables.opening import open_table
 from reportgen.inputs.tables.wide import wide_columns
 from reportgen.inputs.targets import observed_classes, read_target
-from reportgen.loaded import LoadedStudy
 from reportgen.models.equation.model import EquationModel
-from reportgen.stats.grid import grid_of
 from reportgen.stats.groups import groups_from_features, groups_from_identities
 from reportgen.study.data import Data
 from reportgen.study.models import MainModel
@@ -34,7 +32,6 @@ from reportgen.study.schema import Study
 from reportgen.table import Source, Table
 from reportgen.values import Link
 
-_PLOTS = 6
 _TRIAL_ROWS = 200
 _RANKED = re.compile(r"(?i)method|model|algorithm|classifier|learner|system|solver|treatment|variety")
 
@@ -43,10 +40,9 @@ _RANKED = re.compile(r"(?i)method|model|algorithm|classifier|learner|system|solv
 class Findings:
     data: Mapping[str, Any] = field(default_factory=dict)  # keys of [data]
     model: Mapping[str, Any] = field(default_factory=dict)
-    is_guess: bool = False  # the link was not proved
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    plots: Sequence[str] = ()
     faults: Sequence[str] = ()
+    features: Sequence[str] = ()
 
 
 def examine_table(data: Path, target: str) -> Findings:
@@ -95,7 +91,7 @@ def examine_model(data: Path, target: str, model_file: Path, trust: bool) -> Fin
     clusters = [name for name in fitting.clusters if name in source.headers]
     labels |= numbered_labels(source, labels, target, [*model.kinds, fitting.weights or ""])
     identities = tuple(dict.fromkeys([*clusters, *choose_identities(labels, table)]))
-    # Loading the study refuses now what a build would refuse.
+    # Loading the study and predicting refuse now what a build would refuse.
     loaded = load_study(
         Study(
             data=settings.model_copy(update={"identities": identities}),
@@ -104,7 +100,15 @@ def examine_model(data: Path, target: str, model_file: Path, trust: bool) -> Fin
         (),
         trust=trust,
     )
-    features = loaded.main.model.features
+    main = loaded.main
+    if guess and not main.model.fitting.is_proved:
+        raise InputError(
+            f'The equation predicts {target!r} better with link = "{guess["link"]}" than as it stands, but '
+            "no refit confirms that, and another link or transform may be the true one. Say under [model] "
+            'how it was fitted, with `link` or `response`; link = "identity" takes it as it stands.'
+        )
+    main.model.outputs(main.table if main.model.is_exact else main.table.take(slice(_TRIAL_ROWS)))
+    features = main.model.features
     rows = replace(loaded.main.table, columns={name: loaded.main.table[name] for name in features})
     groups = groups_from_identities(rows, loaded.identities)
     if identities and all(members == (name,) for name, members in groups.items()):
@@ -117,14 +121,7 @@ def examine_model(data: Path, target: str, model_file: Path, trust: bool) -> Fin
         "weights": fitting.weights in source.headers and fitting.weights,
         "clusters": clusters,
     }
-    return Findings(
-        {key: value for key, value in found.items() if value},
-        keys,
-        bool(guess),
-        groups,
-        _strongest(loaded),
-        faults,
-    )
+    return Findings({key: value for key, value in found.items() if value}, keys, groups, faults, features)
 
 
 def _likely_link(loaded: LoadedModel, table: Table, source: Source, target: str) -> dict[str, str]:
@@ -148,18 +145,3 @@ def _likely_link(loaded: LoadedModel, table: Table, source: Source, target: str)
                 keys = {"link": link, **({"class": str(classes[chosen])} if classes else {})}
                 found.append((known.mean(), {} if link == "identity" else keys))
     return min(found, key=lambda each: each[0], default=(0, {}))[1]
-
-
-def _strongest(loaded: LoadedStudy) -> list[str]:
-    """The features that move the mean prediction most."""
-    model, table = loaded.main.model, loaded.main.table
-    few = table.take(slice(_TRIAL_ROWS))
-    model.outputs(table if model.is_exact else few)  # refuse now what a build would refuse
-    ranges = {}
-    for name in model.features:
-        if len(grid := grid_of(column := table[name], 11)) > 1:
-            inner = grid[:50] if column.levels else np.array(loaded.sample.span(column.values, nearest=True))
-            with np.errstate(all="ignore"):
-                ranges[name] = np.ptp(next(model.curves(few, [{name: inner}])).mean(axis=1), axis=1).max()
-    moving = [name for name in ranges if 0 < ranges[name] < np.inf]
-    return sorted(moving, key=lambda name: -ranges[name])[:_PLOTS]

@@ -47,7 +47,7 @@ def init(folder, model, target=TARGET, trust=False):
     return tomllib.loads(path.read_text(encoding="utf-8"))
 
 
-def test_it_finds_identities_groups_and_plots(trial, tmp_path):
+def test_it_finds_identities_and_groups(trial, tmp_path):
     (tmp_path / "m.txt").write_text("0.1*rain + 9*height + dose")
     study = init(tmp_path, "m.txt")
     assert study["data"] == {
@@ -57,7 +57,7 @@ def test_it_finds_identities_groups_and_plots(trial, tmp_path):
     }
     assert study["model"] == {"path": "../m.txt"}
     assert study["groups"] == {"site_id": ["rain"], "Variety name": ["height"]}
-    assert study["dependence"] == {"features": ["height", "dose", "rain"]}
+    assert "dependence" not in study  # a list would replace the default plots of pairs
 
 
 def test_it_finds_the_link_of_a_coefficient_table(trial, tmp_path):
@@ -170,3 +170,13 @@ def test_a_wide_table_whose_rows_are_numbered(trial):
     assert identities_found(twice, "score") == ["Taster", "Method"]
     with pytest.raises(InputError, match="no column 'score'"):
         identities_found(results, "score")
+
+
+def test_a_link_is_written_only_if_a_refit_confirms_it(trial, tmp_path):
+    trial.to_csv("trial.csv")
+    start, slope = smf.logit("I(1 * (won == 'yes')) ~ dose", trial).fit(disp=0).params
+    (tmp_path / "m.txt").write_text(f"{start * 1.3} + {slope * 1.3} * dose")
+    with pytest.raises(InputError, match=r"(?s)no refit confirms.*Save these lines"):
+        init(tmp_path, "m.txt", "won")
+    (tmp_path / "m.txt").write_text(f"{start} + {slope} * dose")
+    assert init(tmp_path, "m.txt", "won")["model"]["link"] == "logit"
