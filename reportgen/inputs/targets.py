@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen import limits
 from reportgen.errors import InputError, suggest
-from reportgen.models.levels import match_level
+from reportgen.models.levels import level_key, match_level
 from reportgen.table import Column, Floats, Source, recode
 
 
@@ -59,7 +59,7 @@ def read_outcomes(source: Source, name: str, classes: Sequence[Any]) -> Column:
     positions = [match_level(level, classes) for level in levels[: 10 * len(classes) + 100]]
     outcomes = recode(codes, np.array(positions + [None] * (len(levels) - len(positions)), dtype=float))
     if (strangers := np.isnan(outcomes) & np.isfinite(inferred.values)).any():
-        are_codes = tuple(classes) == tuple(range(len(classes)))
+        are_codes = not any(isinstance(level_key(each), str) for each in classes)
         raise InputError(
             f"{table.locate(strangers)}: {name!r} holds {levels[int(codes[strangers][0])]!r}, which is not "
             f"among the model's classes ({', '.join(map(str, classes[:12]))}). Code the target as it was "

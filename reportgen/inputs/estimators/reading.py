@@ -14,7 +14,7 @@ from reportgen.inputs.estimators.saved import checked
 from reportgen.inputs.estimators.tying import own_predictions, with_better_start, with_date_unit, with_own_fit
 from reportgen.inputs.targets import class_names, observed_classes
 from reportgen.models.adapters.base import Adapter, Classes, adapter_of
-from reportgen.models.levels import fold
+from reportgen.models.levels import fold, level_key
 from reportgen.models.links import PROBABILITY_LINKS
 from reportgen.study.data import Data
 from reportgen.study.models import MainModel, ModelSource
@@ -135,10 +135,9 @@ def _classes(adapter: Adapter, settings: ModelSource, source: Source, target: st
         raise InputError(
             f"`classes` lists {len(settings.classes)}, and the model has {len(own or ()) or 'none'}."
         )
-    if any(
-        isinstance(each, str) and each not in map(str, settings.classes[at : at + 1])
-        for at, each in enumerate(own or ())
-    ):
+    # Some libraries keep codes as text.
+    pairs = zip(own or (), settings.classes, strict=True)
+    if any(isinstance(level_key(each), str) and str(each) != str(name) for each, name in pairs):
         raise InputError(
             f"The model names its own classes ({', '.join(map(str, own or ()))}). Remove `classes`."
         )

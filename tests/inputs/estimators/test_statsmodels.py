@@ -232,3 +232,13 @@ def test_keys_are_held_against_the_fit(plots, load):
 def test_a_model_of_the_mean_reads_no_column(plots, load):
     null = load(plots(), "x", compare={"null": smf.ols("y ~ 1", plots()).fit()}).compared["null"].model
     assert (null.features, null.intercept) == ((), pytest.approx(plots().y.mean()))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_multinomial_formulas_codes_can_be_named(first, plots, load, predicted):
+    frame, names = plots(), ["low", "mid", "high"]
+    fit = smf.mnlogit("code ~ x", frame.assign(code=frame.grade.map(names.index) + first)).fit(disp=0)
+    with pytest.raises(InputError, match="as `classes`"):
+        load(frame, fit, "grade")
+    loaded = load(frame, fit, "grade", classes=names, class_label="mid")
+    np.testing.assert_allclose(predicted(loaded), fit.predict()[:, 1])
