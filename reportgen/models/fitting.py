@@ -1,8 +1,10 @@
 """How a model was fitted, and what the fit itself said about its precision."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from reportgen.models.equation.parser import parse_expression
 from reportgen.table import Floats
 from reportgen.values import Family, Interval
 
@@ -19,9 +21,26 @@ class Reported:
 @dataclass(frozen=True)
 class VarianceComponent:
     group: str | None  # the grouping column; None for the residual
-    term: str | None  # the column whose slope varies; None for an intercept or the residual
+    term: str | None  # the expression whose slope varies; None for an intercept or the residual
     variance: float
-    with_intercept: float = 0.0  # a slope's covariance with the same group's intercept
+    correlations: tuple[tuple[str | None, float], ...] = ()  # with the same group's earlier terms
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return parse_expression(self.term).features if self.term else ()
+
+
+def variance_components(
+    group: str, terms: Sequence[str | None], covariance: Floats
+) -> Iterator[VarianceComponent]:
+    """Of one group's random effects. A covariance of exactly 0 was not estimated."""
+    for at, (term, row) in enumerate(zip(terms, covariance, strict=True)):
+        correlations = tuple(
+            (terms[other], float(row[other] / math.sqrt(row[at] * covariance[other, other])))
+            for other in range(at)
+            if row[other] and row[at] * covariance[other, other] > 0
+        )
+        yield VarianceComponent(group, term, float(row[at]), correlations)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +57,7 @@ class Fitting:
     covariance: Floats | None = None
     degrees_of_freedom: float = math.inf  # of the fit's own t statistics
     variances: tuple[VarianceComponent, ...] = ()  # of a mixed model
+    random_variance: float | None = None  # that its random effects add to a row, averaged over the rows
     threshold: float | None = None  # the probability of the last of two classes from which it is predicted
     is_proved: bool = False  # it is known to have been fitted to these very rows
     has_inferred_settings: bool = False  # a refit takes them from its trees, since they were not saved

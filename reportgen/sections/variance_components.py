@@ -1,14 +1,16 @@
 """A mixed model's variances, its intraclass correlation, and its marginal and conditional R²."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from reportgen.context import Context
+from reportgen.models.equation.parser import parse_expression
+from reportgen.models.equation.printing import display
 from reportgen.models.fitting import VarianceComponent
-from reportgen.present.formats import significant
+from reportgen.present.formats import correlation, significant
 from reportgen.present.measures import Measure, Unit
 from reportgen.present.tabular import Show, Tabular, attributes, show_number, tabulate
 from reportgen.present.wording import Wording, slugs
@@ -16,6 +18,8 @@ from reportgen.sample import is_binary
 
 # The variance of the latent error that a link for probabilities implies.
 _LATENT = {"logit": math.pi**2 / 3, "probit": 1.0, "cloglog": math.pi**2 / 6, "loglog": math.pi**2 / 6}
+_PERFECT = 0.9999
+_NONE = 1e-8  # of the residual variance, as in lme4's isSingular
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class MixedModel:
     icc: float | None
     marginal_r2: float | None
     conditional_r2: float | None
+    lacks_slopes: bool = False  # those three are missing for want of the random slopes' values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,37 +43,19 @@ def compute(context: Context) -> Result:
         return Result()
     fixed_part, sample = design.intercept + design.values @ design.weights, context.sample
     own = next((each.variance for each in components if each.group is None), None)
-    between = _between_groups(components, context)
+    between = context.model.fitting.random_variance
     sums = fixed_part if design.offset is None else fixed_part + design.offset
     residual = (
         own if own is not None or between is None else _latent(context, sample.mean(sums) + between / 2)
     )
     if between is None or not residual:
-        return Result(mixed_model=MixedModel(components, own is None, None, None, None))
+        return Result(mixed_model=MixedModel(components, own is None, None, None, None, between is None))
     explained = sample.std(fixed_part) ** 2 * len(sample) / max(1, len(sample) - 1)  # as R's packages take it
     total = explained + between + residual
     icc = between / (between + residual)
     return Result(
         mixed_model=MixedModel(components, own is None, icc, explained / total, 1 - residual / total)
     )
-
-
-def _between_groups(components: tuple[VarianceComponent, ...], context: Context) -> float | None:
-    """The variance that the random effects add to a row, averaged over the rows. None if it is not known."""
-    total, slopes = 0.0, Counter(each.group for each in components if each.term)
-    for each in (each for each in components if each.group):
-        if each.term is None:
-            total += each.variance
-        elif (
-            slopes[each.group] > 1
-            or each.term not in context.table.columns
-            or context.table[each.term].levels
-        ):
-            return None
-        else:
-            values = context.table[each.term].values
-            total += context.sample.mean(each.variance * values**2 + 2 * each.with_intercept * values)
-    return total
 
 
 def _latent(context: Context, log_mean: float) -> float | None:
@@ -99,25 +86,43 @@ def tables(result: Result, words: Wording) -> dict[str, Tabular | None]:
     if not (mixed := result.mixed_model):
         return {}
 
+    def effect(term: str | None) -> str:
+        if term is None:
+            return "intercept"
+        slope = parse_expression(term)
+        return f"slope of {display(slope, {name: words.label(name) for name in slope.features})}"
+
     def source(each: VarianceComponent) -> str:
-        if each.group is None:
-            return "Residual"
-        return f"{words.label(each.group)}, " + (
-            f"slope of {words.label(each.term)}" if each.term else "intercept"
-        )
+        return "Residual" if each.group is None else f"{words.label(each.group)}, {effect(each.term)}"
+
+    def correlations(each: VarianceComponent) -> str:
+        return "; ".join(f"{correlation(r)} with the {effect(term)}" for term, r in each.correlations)
 
     shows: list[Show] = [
         ("Source", source, "text"),
         show_number("Variance", "variance", significant),
         ("SD", lambda each: significant(math.sqrt(each.variance)), "decimal"),
+        ("Correlation", correlations, "text"),
     ]
     records = attributes("group", "term", "variance") | {"sd": lambda each: math.sqrt(each.variance)}
+    for term in dict.fromkeys(term for each in mixed.components for term, _ in each.correlations):
+        records[f"correlation_with_{term or 'intercept'}"] = partial(_correlation_with, term)
     return {"variance_components": tabulate(mixed.components, records, shows)}
+
+
+def _correlation_with(term: str | None, component: VarianceComponent) -> float | None:
+    return dict(component.correlations).get(term)
 
 
 def facts(result: Result, _: Wording) -> dict[str, Any]:
     components = result.mixed_model.components if result.mixed_model else ()
+    residual = next((each.variance for each in components if each.group is None), 1)
     return {
         "random_groups": list(dict.fromkeys(each.group for each in components if each.group)),
         "has_random_slopes": any(each.term for each in components),
+        "has_perfect_correlation": any(
+            abs(r) >= _PERFECT for each in components for _, r in each.correlations
+        ),
+        # A slope's variance depends on its unit, so a small one proves nothing.
+        "has_zero_variance": any(each.variance <= _NONE * residual * (not each.term) for each in components),
     }

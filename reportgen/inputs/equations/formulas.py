@@ -81,6 +81,13 @@ class Formula:
             raise InputError(f"This coding of a factor {REBUILD_ADVICE}.")
         return expression
 
+    def spelled(self, name: str) -> str:
+        """A term as an expression's text. A name that cannot be read stands as a column's."""
+        try:
+            return infix(self.term(name))
+        except InputError:
+            return infix(Variable(name))
+
     def expect(self, names: Collection[str]) -> None:
         """Notes the bases that count their columns from 0, as patsy's do."""
         for name in names:

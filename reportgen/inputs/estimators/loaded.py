@@ -49,10 +49,19 @@ class LoadedEstimator(LoadedModel):
 
     def bind(self, table: Table) -> Model:
         unseen_levels(table, self.reading.coding.factors, tolerant=True)
-        model: Any = as_model(self.original, table, self.reading, Formula(self.reading.coding.columns).term)
+        formula = Formula(self.reading.coding.columns)
+        model: Any = as_model(self.original, table, self.reading, formula.term)
         own, found = model.fitting, self.fitting
         group = next(iter(found.clusters), "group")
-        variances = [replace(v, group=group) if v.group == "" else v for v in own.variances]
+        variances = [
+            replace(
+                each,
+                group=group if each.group == "" else each.group,
+                term=each.term and formula.spelled(each.term),
+                correlations=tuple((term and formula.spelled(term), r) for term, r in each.correlations),
+            )
+            for each in own.variances
+        ]
         fitting = replace(
             own,
             family=own.family or found.family,
@@ -72,6 +81,8 @@ class LoadedEstimator(LoadedModel):
         fitting = model.fitting
         lacks_inference = model.method == "equation" and not any(fitting.reported)
         fitting = replace(fitting, is_proved=self.fitted_rows == len(sample) and not lacks_inference)
+        if not fitting.is_proved and any(each.term for each in fitting.variances):
+            fitting = replace(fitting, random_variance=None)  # it is that of other rows
         if adapter_of(self.original).is_plain_fit and model.method == "equation":
             if again := proved_by_refit(model, table, sample):
                 fitting = again if lacks_inference else replace(fitting, is_proved=True)

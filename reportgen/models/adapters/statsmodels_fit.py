@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.errors import InputError
 from reportgen.models.adapters.base import Training
-from reportgen.models.fitting import Fitting, Reported, VarianceComponent
+from reportgen.models.fitting import Fitting, Reported, VarianceComponent, variance_components
 from reportgen.models.links import SCALES, link_undone_by
 from reportgen.quiet import quietly
 from reportgen.table import Floats
@@ -42,7 +42,8 @@ def fitting_of(results: Any) -> Fitting:
         method = getattr(model, "loglike_method", f"nb{getattr(model, 'parameterization', 1) + 1}")
         own = {"nb2": float(np.asarray(results.params)[-1]), "geometric": 1.0}.get(method)
         alpha = model.family.alpha if hasattr(model, "family") else own
-    return Fitting(family, alpha=alpha, variances=_variances(results))
+    fitting = Fitting(family, alpha=alpha)
+    return _with_variances(fitting, results) if hasattr(results, "cov_re") else fitting
 
 
 def with_inference(fitting: Fitting, results: Any, places: Sequence[int | None]) -> Fitting:
@@ -83,18 +84,23 @@ def lost_parts(model: Any) -> tuple[str, ...]:
     return tuple(key for key, is_lost in had.items() if is_lost)
 
 
-def _variances(results: Any) -> tuple[VarianceComponent, ...]:
-    if not hasattr(results, "cov_re"):
-        return ()
-    model, covariance, components = results.model, np.asarray(results.cov_re), []
-    is_intercept = (np.asarray(model.exog_re) == 1).all(axis=0) if len(covariance) else np.empty(0, bool)
-    for at, name in enumerate(model.data.exog_re_names[: len(covariance)] if len(covariance) else ()):
-        shared = 0.0 if is_intercept[at] else float(covariance[at] @ is_intercept)
-        term = None if is_intercept[at] else str(name)
-        components.append(VarianceComponent(_UNNAMED_GROUP, term, float(covariance[at, at]), shared))
-    for name, variance in zip(model.exog_vc.names, results.vcomp, strict=True):
-        components.append(VarianceComponent(str(name), None, float(variance)))
-    return (*components, VarianceComponent(None, None, float(results.scale)))
+def _with_variances(fitting: Fitting, results: Any) -> Fitting:
+    model, components, total = results.model, list[VarianceComponent](), 0.0
+    if len(covariance := np.asarray(results.cov_re)):
+        columns = np.asarray(model.exog_re)
+        names = zip(model.data.exog_re_names, (columns == 1).all(axis=0), strict=False)
+        terms = [None if is_intercept else str(name) for name, is_intercept in names]
+        components += variance_components(_UNNAMED_GROUP, terms, covariance)
+        total += np.sum(columns @ covariance * columns)
+    for name, blocks, variance in zip(model.exog_vc.names, model.exog_vc.mats, results.vcomp, strict=True):
+        values = np.concatenate(
+            [block.data if hasattr(block, "nnz") else np.ravel(block) for block in blocks]
+        )
+        group, term = (str(name), None) if np.isin(values, (0, 1)).all() else (_UNNAMED_GROUP, str(name))
+        components.append(VarianceComponent(group, term, float(variance)))
+        total += variance * values @ values
+    components.append(VarianceComponent(None, None, float(results.scale)))
+    return replace(fitting, variances=tuple(components), random_variance=float(total / results.nobs))
 
 
 def rows_of(results: Any) -> Training:

@@ -1,5 +1,6 @@
 """A mixed model's variances, as broom.mixed and statsmodels list them."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +12,9 @@ from reportgen.errors import InputError
 from reportgen.inputs.equations.binding import resolve
 from reportgen.inputs.equations.coefficients import Row
 from reportgen.inputs.equations.proof.evidence import Evidence
+from reportgen.inputs.equations.table_terms import Schemes
 from reportgen.models.equation.mixed import RandomEffects
-from reportgen.models.fitting import VarianceComponent
+from reportgen.models.fitting import VarianceComponent, variance_components
 from reportgen.table import Floats
 
 INTERCEPT = "(Intercept)"
@@ -45,21 +47,32 @@ class Variances:
         groupings = tuple(replace(group, covariance=group.covariance * factor) for group in self.groupings)
         return Variances(groupings, residual)
 
-    def components(self) -> tuple[VarianceComponent, ...]:
+    def components(self, evidence: Evidence) -> tuple[VarianceComponent, ...]:
         if self.is_from_statsmodels:
             return ()
-        components = [
-            VarianceComponent(
-                ":".join(group.columns),
-                None if term == INTERCEPT else term,
-                float(group.covariance[at, at]),
-                float(group.covariance[at, 0]) if at and group.terms[0] == INTERCEPT else 0.0,
-            )
-            for group in self.groupings
-            for at, term in enumerate(group.terms)
-        ]
+        components: list[VarianceComponent] = []
+        for group in self.groupings:
+            terms = [
+                None if name == INTERCEPT else evidence.terms.formula.spelled(name) for name in group.terms
+            ]
+            components += variance_components(":".join(group.columns), terms, group.covariance)
         residual = [] if self.residual is None else [VarianceComponent(None, None, self.residual)]
         return (*components, *residual) if all(group.columns for group in self.groupings) else ()
+
+    def per_row(self, evidence: Evidence, schemes: Schemes, weights: str | None) -> float | None:
+        """The mean variance that the random effects add. None if a slope's term cannot be rebuilt."""
+        total, counts = 0.0, evidence.weights(weights)
+        for group in self.groupings:
+            try:
+                columns = np.column_stack([_values(term, evidence) for term in group.terms])
+            except InputError:
+                return None
+            slopes = (evidence.terms.formula.term(name) for name in group.terms if name != INTERCEPT)
+            if any(name in schemes for slope in slopes for name in slope.features):  # contrasts, not dummies
+                return None
+            # An exact sum, so that the order of the rows changes no digit.
+            total += math.fsum(counts * np.sum(columns @ group.covariance * columns, axis=1))
+        return total / math.fsum(counts) if counts.any() else None
 
     def guesses(self, evidence: Evidence) -> Iterator["Variances"]:
         """Itself or, where its one grouping is not named, one for each column that could be it."""

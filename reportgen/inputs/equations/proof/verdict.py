@@ -242,7 +242,10 @@ def _proved(search: Search, match: Match, target: Target, whole: Evidence) -> Co
         alpha=refit.glm.alpha if refit.glm else None,
         covariance=covariance.matrix if covariance and is_usable else None,
         clusters=variances.clusters if variances else covariance.clusters if covariance else (),
-        variances=variances.components() if variances else (),
+        variances=variances.components(evidence) if variances else (),
+        random_variance=variances.per_row(evidence, refit.design.schemes, reading.weights)
+        if variances
+        else None,
         is_proved=is_on_all_rows,
     )
     keys = reading.keys(target.name) | ({"class": outcome} if reading.is_of_first_outcome else {})
@@ -280,7 +283,10 @@ def _unproved(search: Search, stated: Stated, target: Target, class_label: Any) 
         _fitting(table, reading, errors, freedom, notes),
         family=reading.family if is_family_known else None,
         clusters=variances.clusters if variances else (),
-        variances=variances.components() if variances else (),
+        variances=variances.components(evidence) if variances else (),
+        random_variance=variances.per_row(evidence, search.design.schemes, reading.weights)
+        if variances
+        else None,
     )
     outcome = outcomes[0] if reading.is_of_first_outcome else None
     return Conclusion(_equation(evidence, search.design.schemes, reading, fitting), outcome)
