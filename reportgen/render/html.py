@@ -22,7 +22,7 @@ def to_html(document: Document, front: Front, files: StudyFiles, medium: Medium)
     """On screen a figure's source is "figure:NAME", to be filled in; in print it is an empty frame."""
     environment = html_environment(files)
     writer = _Writer(document, medium, environment)
-    environment.filters |= {"inline": writer.inline, "data_uri": data_uri}
+    environment.filters |= {"inline": writer.inline, "data_uri": data_uri, "breakable": _breakable}
     with blaming_the_template(environment):
         if medium == "word":
             return writer.write(document.tree)
@@ -34,6 +34,11 @@ def to_html(document: Document, front: Front, files: StudyFiles, medium: Medium)
             unplaced_contents=None if has_contents else document.contents,
             stylesheet=lambda name: Markup(files.get_source(environment, name)[0]),
         )
+
+
+def _breakable(name: str) -> Markup:
+    """A long name breaks between its parts before it breaks within one."""
+    return Markup("<wbr>").join(re.split(r"(?<=[^\W\d][._])(?=[^\W\d])", name))
 
 
 class _Writer:

@@ -38,6 +38,9 @@ class ClassScores:
     average_precision: float | None
     calibration_error: float
     is_miscalibrated: bool
+    departure: tuple[float, float] | None = (
+        None  # predicted and observed, in a bin that chance does not explain
+    )
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,16 @@ def compute(context: Context) -> Result:
         )
         rows.append(
             ClassScores(
-                labels[at], frequency, expected, precision, recall, auc, average, calibration.error, is_off
+                labels[at],
+                frequency,
+                expected,
+                precision,
+                recall,
+                auc,
+                average,
+                calibration.error,
+                is_off,
+                calibration.departure,
             )
         )
         if auc is not None:
@@ -200,8 +212,10 @@ def facts(result: Result, _: Wording) -> dict[str, Any]:
     observed, predicted = np.unravel_index(mistakes.argmax(), mistakes.shape)
     areas = [row.roc_auc for row in found.classes if row.roc_auc is not None]
     off = [row for row in found.classes if row.is_miscalibrated]
+    departing = [row for row in found.classes if row.departure]
     return {
         "miscalibrated": max(off, key=lambda row: row.calibration_error, default=None),
+        "departing": max(departing, key=lambda row: row.calibration_error, default=None),
         "ranks_well": bool(areas and np.mean(areas) >= RANKS_WELL),
         "commonest_mistake": (
             found.labels[observed],

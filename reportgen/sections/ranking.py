@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
@@ -41,7 +41,7 @@ from reportgen.values import around
 NEEDS_NO_MODEL = True
 _UNASKED_LABELS, _UNASKED_DIFFERENCES = 100, 5_000_000  # beside a model, only a cheap ranking comes unasked
 _MOST_UNLABELLED = 1 / 3  # of the rows; a label that is written once for two seeds leaves half
-_DRAWN_LABELS, _DRAWN_OF_MANY, _DRAWN_BARS = 30, 20, 14
+_DRAWN_LABELS, _DRAWN_OF_MANY, _NAMED_PAIRS = 30, 20, 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,11 +160,11 @@ def _diagram(ranking: Ranking) -> tuple[CriticalDifference, bool]:
     ranks = {row.label: row.mean_rank for row in ranking.standings if row.mean_rank is not None}
     labels = list(ranks)[: _DRAWN_OF_MANY if len(ranks) > _DRAWN_LABELS else None]
     apart = {frozenset((pair.first, pair.second)) for pair in ranking.pairs if pair.differs}
-    bars = list(islice(cliques(labels, apart), _DRAWN_BARS + 1))
-    chart = CriticalDifference(
-        tuple(labels), tuple(map(ranks.__getitem__, labels)), tuple(bars[:_DRAWN_BARS])
-    )
-    return chart, len(bars) <= _DRAWN_BARS
+    drawn = {label: round(ranks[label], 9) for label in labels}  # so that ties are equal
+    bars = tuple(cliques(drawn, apart))
+    joined = {frozenset(pair) for bar in bars for pair in combinations(bar, 2)}
+    is_whole = (joined | apart).issuperset(map(frozenset, combinations(labels, 2)))
+    return CriticalDifference(tuple(labels), tuple(drawn.values()), bars), is_whole
 
 
 def charts(result: Result, words: Wording) -> dict[str, Chart | None]:
@@ -192,6 +192,7 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
         return {}
     best, sign = ranking.standings[0], 1 if ranking.better == "higher" else -1
     tested = [pair for pair in ranking.pairs if pair.p is not None]
+    differing = [pair for pair in tested if pair.differs]
     # A test that parts the best from another can still favour the other, over the blocks that both have.
     parted = [pair for pair in ranking.against_best if pair.differs]
     upsets = [p.second for p in parted if p.losses > p.wins and sign * (p.difference or 0) < 0]
@@ -213,7 +214,8 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
         "leader_blocks": ranking.ranked_blocks if ranking.complete_blocks > 1 else best.blocks,
         "best_by_mean": by_mean if is_another else None,
         "tested_pairs": len(tested),
-        "differing_pairs": sum(pair.differs for pair in tested),
+        "differing_pairs": len(differing),
+        "few_differing_pairs": differing if len(differing) <= _NAMED_PAIRS else [],
         "too_few_to_test": not any(p.differs for p in tested)
         and len(tested) * 2.0 ** (1 - most_shared) >= ALPHA,
         "lists_pairs": 1 < len(ranking.pairs) <= SHOWN_ROWS,

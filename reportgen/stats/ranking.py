@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -171,19 +172,19 @@ def compare_pairs(means: Floats, labels: list[str], sign: int) -> tuple[Pair, ..
     )
 
 
-def cliques(labels: list[str], apart: set[frozenset[str]]) -> Iterator[tuple[str, ...]]:
-    """Sets in which no pair is `apart`, and which together hold every other pair; the first label's first."""
-    joined: set[frozenset[str]] = set()
-    for at, first in enumerate(labels):
-        for second in labels[at + 1 :]:
-            if (pair := frozenset((first, second))) in apart or pair in joined:
-                continue
-            members = {first, second}
-            for other in (*labels[at + 1 :], *reversed(labels[:at])):
-                if not any(frozenset((other, member)) in apart for member in members):
-                    members.add(other)
-            joined |= {frozenset((a, b)) for a in members for b in members}
-            yield tuple(label for label in labels if label in members)
+def cliques(ranks: dict[str, float], apart: set[frozenset[str]]) -> Iterator[tuple[str, ...]]:
+    """The longest spans of rank in which no pair is `apart`. A bar is read as joining all that it passes."""
+    ends, reached = sorted(set(ranks.values())), -np.inf
+    for at, low in enumerate(ends):
+        members: list[str] = []
+        for high in ends[at:]:
+            wider = [label for label, rank in ranks.items() if low <= rank <= high]
+            if not apart.isdisjoint(map(frozenset, combinations(wider, 2))):
+                break
+            members = wider
+        if len(members) > 1 and (last := max(map(ranks.__getitem__, members))) > reached:
+            reached = last
+            yield tuple(members)
 
 
 def regrets(scores: Floats, preferences: Floats) -> Floats:

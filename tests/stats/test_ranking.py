@@ -53,13 +53,14 @@ def test_blocks_with_gaps_are_ranked_only_if_too_few_are_complete():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_bars_join_exactly_the_pairs_that_are_not_apart(seed):
-    labels, random = list("abcdefgh"), np.random.default_rng(seed)
-    pairs = set(map(frozenset, combinations(labels, 2)))
-    apart = {frozenset(pair) for pair in combinations(labels, 2) if random.random() < 0.4}
-    assert {
-        frozenset(pair) for bar in cliques(labels, apart) for pair in combinations(bar, 2)
-    } == pairs - apart
+def test_bars_are_the_longest_spans_that_pass_no_pair_that_is_apart(seed):
+    random = np.random.default_rng(seed)
+    ranks = dict(zip("abcdefgh", sorted(random.integers(1, 8, 8)), strict=True))
+    apart = {frozenset(pair) for pair in combinations(ranks, 2) if random.random() < 0.15}
+    spans = [{k for k in ranks if low <= ranks[k] <= high} for low in range(8) for high in range(8)]
+    clear = [span for span in spans if len(span) > 1 and not any(pair <= span for pair in apart)]
+    longest = {tuple(sorted(span)) for span in clear if not any(span < other for other in clear)}
+    assert sorted(cliques(ranks, apart)) == sorted(longest)
 
 
 def test_regret_chooses_among_the_labels_that_ran_and_shares_ties():

@@ -42,3 +42,14 @@ def test_chance_alone_is_no_miscalibration(rows):
     sample = Sample(1.0 * (random.random(rows) < chance))
     assert not calibration_of(Predictions(sample, chance[None])).is_off
     assert calibration_of(Predictions(sample, chance[None] + 0.4)).is_off
+
+
+def test_a_small_but_sure_departure_is_named_and_chance_seldom_is():
+    def departure(seed, shift):
+        random = np.random.default_rng(seed)
+        chance = random.uniform(0, 0.6, 2000) ** 2
+        sample = Sample(1.0 * (random.random(2000) < chance - shift * (chance > 0.29)))
+        return calibration_of(Predictions(sample, chance[None])).departure
+
+    assert sum(departure(seed, 0) is not None for seed in range(200)) <= 16
+    assert departure(0, 0.17) == pytest.approx((0.325, 0.155), abs=0.05)

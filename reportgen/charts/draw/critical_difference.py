@@ -44,6 +44,6 @@ def draw_critical_difference(figure: StyledFigure, chart: CriticalDifference) ->
             align = "left" if away > 0 else "right"
             figure.write(x_edge + away * (_ARM + GAP), box.top - y, label, ha=align, va="center")
     segments(axes, elbows, color=palette.NOTE, linewidth=0.5, clip_on=False)
-    # A dot marks each member: a bar may pass a label that is not one.
+    # Dots show where a bar ends among close labels, and a bar of tied ones.
     bars = [[(rank, CLIQUE_PITCH * (lane + 1)) for rank in ranks] for ranks, lane in lanes.items()]
     segments(axes, bars, color=palette.BLUE, linewidth=1.6, marker="o", markersize=3, mew=0, clip_on=False)
