@@ -6,10 +6,11 @@ from typing import Literal
 Interval = tuple[float, float] | None  # 95%
 Numbers = tuple[float, ...]
 Grid = Numbers | tuple[str, ...]
-Link = Literal[
+NamedLink = Literal[
     "identity", "log", "inverse", "inverse_squared", "sqrt", "log1p", "log2", "log10",
     "logit", "probit", "cloglog", "loglog", "cauchit",
 ]  # fmt: skip
+Link = str  # one of those, or a transform of the response as a formula in y
 Family = Literal["gaussian", "binomial", "poisson", "negative_binomial", "gamma", "inverse_gaussian"]
 
 

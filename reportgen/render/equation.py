@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from reportgen.models.equation.expression import Call, Expression, Number, Product, Variable, product
+from reportgen.models.equation.expression import Expression, Product, product
 from reportgen.models.equation.latex import Latex
 from reportgen.models.equation.parser import parse_expression
 from reportgen.models.equation.printing import Binds, Infix, display
+from reportgen.models.links import is_formula, linked
 from reportgen.present.formats import SUPERSCRIPTS, TIMES_TEN, significant
 from reportgen.present.wording import Wording
 from reportgen.render.composer import Composer
 from reportgen.render.document import EquationDisplay
 from reportgen.render.html_notation import Html
 from reportgen.results import Results
-from reportgen.values import Link
 
 SHOWN_TERMS = 40
 _LINE_WIDTH, _NARROW_WIDTH, _SHORT_NAME, _SHORT_TARGET = 92, 82, 4, 12  # in characters
@@ -43,7 +43,7 @@ def place_equation(
         return aligned, str(legend(symbols))
 
     outcome = words.target if results.model.class_label is None else words.prediction_axis
-    left = Html({}).write(_linked(results.model.link, outcome))
+    left = Html({}).write(linked(results.model.link, outcome))
     pieces = _written(_addends(results, words, SHOWN_TERMS), Html(_labels(results, words)), str, "\u2009")
     unbroken = tuple(Markup(re.sub("^([+−]) ", "\\1\u00a0", piece)) for piece in pieces)
     return composer.place(
@@ -64,6 +64,7 @@ def latex_equation(
     outcome = target or ("p" if classifies else "y")
     legend = [] if target else [(outcome, words.prediction_axis if classifies else words.target)]
     room = width - (len(words.target) if target else 1) - (3 if link == "identity" else 9)
+    room -= len(link) * is_formula(link)
 
     def written(longest_name: int) -> tuple[list[str], list[int], dict[str, str]]:
         symbols: dict[str, str] = {}
@@ -89,7 +90,7 @@ def latex_equation(
         if used and used + needed > room:
             body, used = body + " \\\\\n&", 0
         body, used = f"{body} {piece}", used + needed
-    left = Latex(str).write(_linked(link, outcome))
+    left = Latex(str).write(linked(link, outcome))
     return f"{left} ={{}} &{body}", legend + [(symbol, text) for text, symbol in symbols.items()]
 
 
@@ -127,12 +128,6 @@ def _written(addends: list[_Addend], notation: Infix, number: Callable[[str], st
             f"{notation.minus if negative else '+'} {body}" if pieces else notation.minus * negative + body
         )
     return pieces
-
-
-def _linked(link: Link, outcome: str) -> Expression:
-    if link == "inverse":
-        return Product((Number(1),), (Variable(outcome),))
-    return Variable(outcome) if link == "identity" else Call(link, (Variable(outcome),))
 
 
 def _labels(results: Results, words: Wording) -> dict[str, str]:
