@@ -53,7 +53,8 @@ def abridged(family: str) -> FontFiles:
     """The family's regular face with only the `COMMON` characters."""
     from fontTools import subset
 
-    font, cutter = _open(family), subset.Subsetter(subset.Options(legacy_kern=True, notdef_outline=True))
+    options = subset.Options(legacy_kern=True, notdef_outline=True, glyph_names=True)  # EPS draws by name
+    font, cutter = _open(family), subset.Subsetter(options)
     font.recalcTimestamp = font.recalcBBoxes = False
     cutter.populate(text="".join(COMMON))
     cutter.subset(font)

@@ -6,6 +6,7 @@ from io import BytesIO
 
 import pypdfium2
 from matplotlib.backends.backend_pdf import FigureCanvasPdf
+from matplotlib.backends.backend_ps import FigureCanvasPS
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.text import Text
 
@@ -29,7 +30,8 @@ def files_of(figure: StyledFigure, formats: Collection[FigureFormat]) -> dict[Fi
             FigureCanvasSVG(drawing).print_svg(file := BytesIO(), metadata={"Date": None})
             files["svg"] = file.getvalue()
         if "eps" in formats:
-            drawing.savefig(file := BytesIO(), format="eps")
+            with abridged_font(texts, family, FigureCanvasPS(drawing)):
+                drawing.savefig(file := BytesIO(), format="eps")
             files["eps"] = re.sub(rb"%%CreationDate: .*\n", b"", file.getvalue(), count=1)
         if {"pdf", *images} & set(formats):
             with abridged_font(texts, family, canvas := FigureCanvasPdf(drawing)):
