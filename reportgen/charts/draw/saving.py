@@ -6,7 +6,6 @@ from io import BytesIO
 
 import pypdfium2
 from matplotlib.backends.backend_pdf import FigureCanvasPdf
-from matplotlib.backends.backend_ps import FigureCanvasPS
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.text import Text
 
@@ -30,12 +29,12 @@ def files_of(figure: StyledFigure, formats: Collection[FigureFormat]) -> dict[Fi
             FigureCanvasSVG(drawing).print_svg(file := BytesIO(), metadata={"Date": None})
             files["svg"] = file.getvalue()
         if "eps" in formats:
-            with abridged_font(texts, family, FigureCanvasPS(drawing)):
+            with abridged_font(texts, family, drawing):
                 drawing.savefig(file := BytesIO(), format="eps")
             files["eps"] = re.sub(rb"%%CreationDate: .*\n", b"", file.getvalue(), count=1)
         if {"pdf", *images} & set(formats):
-            with abridged_font(texts, family, canvas := FigureCanvasPdf(drawing)):
-                canvas.print_pdf(file := BytesIO(), metadata={"CreationDate": None})
+            with abridged_font(texts, family, drawing):
+                FigureCanvasPdf(drawing).print_pdf(file := BytesIO(), metadata={"CreationDate": None})
             files["pdf"] = file.getvalue()
         files |= {kind: _image(files["pdf"], kind, dpi) for kind, dpi in images.items() if kind in formats}
     return {kind: files[kind] for kind in formats}

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from reportgen.charts.fonts import COMMON, abridged, family_with, font_of
@@ -28,8 +28,9 @@ def truetype_outlines(texts: Sequence[Text], main: str) -> AbstractContextManage
     return _standing_in(texts, lambda path: _write_font(path, characters, main))
 
 
-def abridged_font(texts: Sequence[Text], main: str, canvas: FigureCanvasBase) -> AbstractContextManager[None]:
-    """Within the block, a figure of common characters is set in a smaller copy of its font."""
+@contextmanager
+def abridged_font(texts: Sequence[Text], main: str, drawing: Figure) -> Iterator[None]:
+    """Within the block, a drawing of common characters is set in a smaller copy of its font."""
     characters = {c for text in texts for c in text.get_text()} - {"\n"}
     is_served = (
         os.name == "posix"  # elsewhere the file cannot be removed while matplotlib holds it open
@@ -38,16 +39,20 @@ def abridged_font(texts: Sequence[Text], main: str, canvas: FigureCanvasBase) ->
         and all(text.get_fontweight() == "normal" for text in texts)
         and all(c in COMMON and family_with(c, main) == main for c in characters)
     )
+    with ExitStack() as undo:
 
-    def write(path: Path) -> None:
-        def drop_kerning(_: object) -> None:  # the text is set by now, and embedding is a third of the work
-            path.unlink()
-            path.write_bytes(abridged(main).outlines)
+        def write(path: Path) -> None:
+            def drop_kerning(_: object) -> None:  # the text is set by now, and it is slow to embed
+                path.unlink()
+                path.write_bytes(abridged(main).outlines)
 
-        path.write_bytes(abridged(main).whole)
-        canvas.mpl_connect("draw_event", drop_kerning)
+            path.write_bytes(abridged(main).whole)
+            undo.callback(
+                drawing.canvas.mpl_disconnect, drawing.canvas.mpl_connect("draw_event", drop_kerning)
+            )
 
-    return _standing_in(texts if is_served else [], write)
+        undo.enter_context(_standing_in(texts if is_served else [], write))
+        yield
 
 
 @contextmanager
