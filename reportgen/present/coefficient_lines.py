@@ -1,7 +1,7 @@
 """Coefficients as a reader meets them: in lines under their factors, per step, and to their precision."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,6 +23,7 @@ class CoefficientLine:
     cells: tuple[Coefficient | None, ...] = ()  # one for each model, per the study's step
     indented: bool = False
     is_reference: bool = False
+    reference_in: tuple[bool, ...] = ()  # for each model, whether the line is its reference level
 
 
 def lines_of(tables: Sequence[ModelCoefficients], words: Wording) -> list[CoefficientLine]:
@@ -38,15 +39,23 @@ def lines_of(tables: Sequence[ModelCoefficients], words: Wording) -> list[Coeffi
         elif len(rows) >= MOST_LEVELS:
             lines.append(CoefficientLine(f"{words.label(name)} ({len(rows):,} terms, not shown)"))
         else:
-            references = {table.references.get(name) for table in tables} - {None}
+            own = [table.references.get(name) for table in tables]
+            # A level that one model refers to may have a term in another.
+            levels = {level: () for level in own if level is not None} | {
+                str(row.level): each for row, each in zip(rows, cells, strict=True)
+            }
             lines.append(CoefficientLine(words.label(name)))
             lines += [
-                CoefficientLine(str(level), (), True, True) for level in references if len(references) == 1
-            ]
-            lines += [
-                CoefficientLine(str(row.level), each, True) for row, each in zip(rows, cells, strict=True)
+                CoefficientLine(level, each, True, not each, tuple(level == other for other in own))
+                for level, each in levels.items()
             ]
     return lines
+
+
+def picked_gaps(table: ModelCoefficients) -> list[Coefficient]:
+    """The widest clear gap of each factor with more than two levels."""
+    terms = Counter(row.feature for row in table.rows)
+    return [row for row in table.widest if terms[row.feature] > 1]
 
 
 def step_of(row: Coefficient, words: Wording) -> float | None:
@@ -64,7 +73,8 @@ def _label(row: Coefficient, words: Wording) -> str:
         return "Intercept"
     if row.feature:
         label, step = words.label(row.feature), step_of(row, words)
-        return f"{name_and_unit(label)[0]}, {words.per(row.feature, step)}" if step else label
+        has_unit = step or words.is_date(row.feature)
+        return f"{name_and_unit(label)[0]}, {words.per(row.feature, step or 1)}" if has_unit else label
     return words.term(row.term) if any(term.term == row.term for term in words.results.terms) else row.term
 
 

@@ -11,6 +11,7 @@ from reportgen.present.coefficient_lines import (
     CoefficientLine,
     lines_of,
     model_name,
+    picked_gaps,
     plain_format,
     ratio_format,
     with_interval,
@@ -45,9 +46,13 @@ def coefficient_tables(models: Sequence[ModelCoefficients], words: Wording) -> d
         cell("95% interval", lambda row: _interval_cell(own, row), "right"),
         cell("p", lambda row: p_value(row.p)),
     ]
-    found: dict[str, Tabular | None] = {
-        "coefficients": _laid_out(own.rows, records, shows, lines_of([own], words))
-    }
+    lines, gaps = lines_of([own], words), picked_gaps(own)
+    lines += [CoefficientLine("Widest clear gap")] * bool(gaps)
+    lines += [
+        CoefficientLine(f"{words.label(row.term)}: {row.level} against {row.against}", (row,), True)
+        for row in gaps
+    ]
+    found: dict[str, Tabular | None] = {"coefficients": _laid_out(own.rows, records, shows, lines)}
     if len(models) > 1:
         found["coefficient_comparison"] = _side_by_side(models, records, words)
     return found
@@ -70,7 +75,7 @@ def _interval_cell(table: ModelCoefficients, row: Coefficient) -> str:
 def _side_by_side(models: Sequence[ModelCoefficients], records: Records, words: Wording) -> Tabular:
     def column(at: int) -> Show:
         def write(line: CoefficientLine) -> str:
-            if line.is_reference:
+            if line.reference_in and line.reference_in[at]:
                 return "reference"
             return with_interval(models[at], line.cells[at] if line.cells else None)
 

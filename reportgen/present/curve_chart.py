@@ -1,7 +1,7 @@
 """A partial dependence as the chart that shows it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ import numpy as np
 from reportgen.charts.types import Curve, Line, Lines
 from reportgen.present.formats import span
 from reportgen.stats.dependence import CurveRows, Dependence
-from reportgen.table import Integers
+from reportgen.table import Floats, Integers
 from reportgen.values import Grid, Numbers
 
 DRAWN_LEVELS = 25
+_AXIS_STEPS = 40
 
 
 def needs_log_axis(grid: Numbers | tuple[str, ...]) -> bool:
@@ -30,6 +31,22 @@ def without_outliers(grid: Numbers | tuple[str, ...]) -> slice:
     values = np.array(grid)
     far = 1.5 * (values[-2] - values[1])
     return slice(int(values[1] - values[0] > far), len(grid) - int(values[-1] - values[-2] > far))
+
+
+def has_log_axis(dependence: Dependence) -> bool:
+    return needs_log_axis(dependence.grid) and not dependence.is_date
+
+
+def axis_place(dependence: Dependence) -> Callable[[Floats], Floats]:
+    return np.log if has_log_axis(dependence) else np.asarray
+
+
+def gap_points(dependence: Dependence) -> Floats:
+    """Values evenly spaced along the drawn axis, where a numeric grid leaves wide gaps in it."""
+    drawn, place = np.array(dependence.grid[without_outliers(dependence.grid)]), axis_place(dependence)
+    even = (np.geomspace if has_log_axis(dependence) else np.linspace)(drawn[0], drawn[-1], _AXIS_STEPS + 1)
+    nearest = np.abs(place(even)[:, None] - place(drawn)).min(axis=1)
+    return even[nearest > np.ptp(place(drawn)) / _AXIS_STEPS / 2]
 
 
 def drawn_points(
@@ -70,6 +87,14 @@ def curve_chart(
     elif note:
         values = np.array(grid)
         rug = tuple(value for value in rug if values[drawn[0]] <= value <= values[drawn[-1]])
+    log_x, local = has_log_axis(dependence), dependence.local_effect
+    # It is defined up to a constant, so it is drawn from the mean curve's own level.
+    level = float(np.mean(local) - np.mean(dependence.mean)) if local else 0.0
+    if rows.finer:
+        coarse, fine = (axis_place(dependence)(np.array(each.grid)) for each in (dependence, rows.finer))
+        drawn = np.flatnonzero((fine >= coarse[drawn[0]]) & (fine <= coarse[drawn[-1]]))
+        local = local and tuple(np.interp(fine, coarse, local))
+        dependence, grid = rows.finer, rows.finer.grid
 
     def as_drawn(values: Numbers, origin: float = 0.0) -> Numbers:
         return tuple((np.array(values)[drawn] - origin).tolist())
@@ -77,12 +102,7 @@ def curve_chart(
     def curve(values: Numbers) -> Numbers:
         return as_drawn(values, values[0] if centered else 0.0)
 
-    local_effect = None
-    if (local := dependence.local_effect) is not None:
-        # It is defined up to a constant, so it is drawn from the mean curve's own level.
-        local_effect = (
-            curve(local) if centered else as_drawn(local, float(np.mean(local) - np.mean(dependence.mean)))
-        )
+    local_effect = local and (curve(local) if centered else as_drawn(local, level))
     band = dependence.centered_band if centered else dependence.band
     low, high = map(as_drawn, band) if band else (None, None)
     return Curve(
@@ -93,7 +113,7 @@ def curve_chart(
         rug=rug,
         x_axis=x_axis,
         y_axis=y_axis,
-        log_x=needs_log_axis(grid) and not dependence.is_date,
+        log_x=log_x,
         local_effect=local_effect,
         zero_line=centered,
         title=title,
@@ -123,12 +143,11 @@ def class_lines(
         Line(label, grid, tuple(mean[at] - mean[0] * centered for at in drawn))
         for label, mean in means.items()
     )
-    is_log = needs_log_axis(dependence.grid) and not dependence.is_date
     return Lines(
         tuple(lines),
         x_axis,
         y_axis,
         markers=len(grid) <= 12 or isinstance(grid[0], str),
-        log_x=is_log,
+        log_x=has_log_axis(dependence),
         dates=dependence.is_date,
     )

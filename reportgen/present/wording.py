@@ -95,6 +95,9 @@ class Wording:
     def feature(self, name: str) -> Any:
         return self._features[name]
 
+    def is_date(self, column: str) -> bool:
+        return column in self._features and self._features[column].is_date
+
     def value(self, feature: str, value: float) -> str:
         """A point on a numeric feature's curve, to about a tenth of the span of its swing."""
         low, high = (row := self._features[feature]).span or (value, value)
@@ -171,7 +174,7 @@ class Wording:
 
     def per(self, feature: str, step: float = 1) -> str:
         """Such as "per 10 years" or "per unit"."""
-        unit = name_and_unit(self.label(feature), step)[1]
+        unit = name_and_unit("date (days)" if self.is_date(feature) else self.label(feature), step)[1]
         return f"per {unit}" if step == 1 else f"per {significant(step)} {unit}"
 
     @cached_property

@@ -10,6 +10,7 @@ from reportgen.charts.types import Chart, Forest, ForestRow, PointRange
 from reportgen.context import Context
 from reportgen.loaded import Candidate
 from reportgen.models.fitting import Fitting
+from reportgen.models.levels import match_level
 from reportgen.models.protocol import Design
 from reportgen.present.coefficient_lines import (
     LARGEST_POWER,
@@ -17,6 +18,7 @@ from reportgen.present.coefficient_lines import (
     lines_of,
     model_name,
     per_step,
+    picked_gaps,
     plain_format,
     ratio_format,
     step_of,
@@ -37,6 +39,7 @@ from reportgen.stats.coefficients import (
     coefficients_of,
     reference_levels,
 )
+from reportgen.stats.swings import paired_levels, widest_first
 from reportgen.values import Link, spans_zero
 
 _MOST_POINTS, _NAMED_TERMS = 40, 5
@@ -96,25 +99,26 @@ def _ratio_name(link: Link, fitting: Fitting, *, is_of_risk: bool) -> str | None
 
 
 def _widest(table: ModelCoefficients, context: Context) -> Iterator[Coefficient]:
-    terms = [row for row in table.rows if row.term != INTERCEPT]
-    for feature, reference in table.references.items():
+    terms, refits = [row for row in table.rows if row.term != INTERCEPT], context.refits
+    for feature in table.references:
+        levels, swing = context.table[feature].levels or (), context.swings[feature]
         places = {
-            row.level: at for at, row in enumerate(terms) if row.feature == feature and row.stands_alone
+            match_level(row.level, levels): at
+            for at, row in enumerate(terms)
+            if row.feature == feature and row.level is not None and row.stands_alone
         }
-        if not (extremes := context.swings[feature].extremes) or {*extremes} - {*places, reference}:
+        if not (places and swing.estimate):
             continue
-        signs = {
-            places[level]: sign for level, sign in zip(extremes, (-1, 1), strict=True) if level in places
-        }
-        found = context.refits.combination(
-            sum(sign * terms[at].estimate for at, sign in signs.items()), signs
-        )
-        if not context.refits.is_settled(feature, found):
-            continue
-        error, interval = found.error(), found.interval()
-        yield Coefficient(
-            feature, found.value, error and error.size, interval, None, False, interval, feature, extremes[1]
-        )
+        codes = paired_levels(feature, context.table, context.sample, swing)
+        weights = {code: terms[places[code]].estimate if code in places else 0.0 for code in codes}
+        for low, high in widest_first(weights):
+            signs = {places[code]: sign for code, sign in ((low, -1), (high, 1)) if code in places}
+            gap = replace(refits.combination(weights[high] - weights[low], signs), among=swing.estimate.among)
+            error, ends = gap.error(), gap.interval()
+            if error and not spans_zero(ends) and refits.is_settled(feature, gap):
+                row = Coefficient(feature, gap.value, error.size, ends, None, False, ends, feature)
+                yield replace(row, level=str(levels[high]), against=str(levels[low]))
+                break
 
 
 def measures(result: Result, _: Wording) -> Iterator[Measure]:
@@ -217,10 +221,10 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
         and levels[row.feature] < MOST_LEVELS
         and (row.level is None or row.feature in own.references)
     ]
-    # Of a factor's levels, the one that lies farthest from the reference speaks for it.
-    by_size = sorted(_clear(measured), key=lambda row: abs(row.estimate))
-    clear = _in_order({row.feature: row for row in by_size}.values(), words)
-    unclear = [row for row in _in_order(measured, words) if levels[row.feature] < 2 and row not in clear]
+    single, picked = [row for row in measured if levels[row.feature] < 2], picked_gaps(own)
+    clear = _in_order([*_clear(single), *picked], words)
+    unclear = [row for row in _in_order(single, words) if row not in clear]
+    factors = {row.feature for row in measured if levels[row.feature] > 1} - {row.feature for row in picked}
     return {
         "regression": {
             "name": _NAMES.get((own.family or "", own.link)) or _NAMES.get((own.family or "", None)),
@@ -234,10 +238,9 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
                 for row in words.results.features
                 if not any(term.stands_alone and term.feature == row.feature for term in terms)
             ],
-            "associations": _by_side(
-                _statement(own, row, own.references.get(row.feature or ""), words)
-                for row in clear[:_NAMED_TERMS]
-            ),
+            "associations": _by_side(_statement(own, row, words) for row in clear[:_NAMED_TERMS]),
+            "has_picked_gaps": bool(picked),
+            "even_factors": [row for row in words.results.features if row.feature in factors],
             "more": [row.feature for row in clear[_NAMED_TERMS:]],
             "unclear": [row.feature for row in unclear],
             **_headlines(own, [row for row in measured if row.level is None or row.recodes], words),
@@ -247,15 +250,9 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
 
 def _headlines(table: ModelCoefficients, slopes: list[Coefficient], words: Wording) -> dict[str, Any]:
     """For the summary: only what no choice of reference level changes."""
-    leading = {row.feature for row in words.results.importance if row.is_clear}
-    clear = _in_order(_clear([*slopes, *table.widest]), words)
-    leading |= {row.feature for row in slopes if row.recodes and row.recodes.threshold is not None}
-    clear = [row for row in clear if row.level is None or row.feature in leading]
-    lowest = {row.feature: words.feature(row.feature or "").extremes[0] for row in table.widest}
-    against = table.references | lowest
-    quoted = (_statement(table, row, against.get(row.feature), words) for row in clear[:_QUOTED_IN_SUMMARY])
+    clear = _in_order([*_clear(slopes), *table.widest], words)
     return {
-        "headlines": _by_side(quoted),
+        "headlines": _by_side(_statement(table, row, words) for row in clear[:_QUOTED_IN_SUMMARY]),
         "also_clear": [row.feature for row in clear[_QUOTED_IN_SUMMARY:]],
     }
 
@@ -278,11 +275,10 @@ def _by_side(statements: Iterable[dict[str, Any]]) -> dict[str, list[dict[str, A
     return dict(sides)
 
 
-def _statement(
-    table: ModelCoefficients, row: Coefficient, against: str | None, words: Wording
-) -> dict[str, Any]:
+def _statement(table: ModelCoefficients, row: Coefficient, words: Wording) -> dict[str, Any]:
     """A yes is always set against a no."""
     assert row.study_interval and row.feature
+    against = table.references.get(row.feature) if row.against is None else row.against
     truths = truth_of(row.level), truth_of(against)
     sign = -1 if truths == (False, True) else 1
     write = ratio_format(row) if table.ratio else plain_format(row)
@@ -292,6 +288,8 @@ def _statement(
         "side": "higher" if (sign * row.estimate > 0) != (table.link in _FALLING_LINKS) else "lower",
         "levels": None if {*truths} == {False, True} else levels,
         "per": None if levels else words.per(row.feature, step_of(row, words) or 1),
+        "is_picked": row in picked_gaps(table),
+        "is_date": words.is_date(row.feature),
         "value": write(sign * row.estimate),
         "interval": " to ".join(map(write, sorted(sign * end for end in row.study_interval))),
     }

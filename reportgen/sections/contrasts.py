@@ -181,6 +181,10 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
     shown = _shown(result)
     listed = {row.feature for row in shown}
     sure = [row for row in shown if not spans_zero(row.interval) and (row.level_share or 1) >= 0.01]
+    # Of many levels one stands out by chance, so the factor as a whole must be clear.
+    levels = Counter((row.feature, row.class_label) for row in shown)
+    clear = {row.feature for row in words.results.importance if row.is_clear}
+    sure = [row for row in sure if levels[row.feature, row.class_label] == 1 or row.feature in clear]
     if words.results.is_regression and not words.has_link:  # the others are coefficients already
         told = {row.feature for row in words.results.coefficients[0].rows if row.stands_alone}
         sure = [row for row in sure if row.feature not in told]

@@ -105,7 +105,7 @@ def charts(result: Result, words: Wording) -> dict[str, Chart | None]:
     if not cells or min(len(cells.row_labels), len(cells.column_labels)) < 2:
         return {}
     means = [mean for row in cells.means for mean in row]
-    if means.count(None) > 0.9 * len(means) or max(i.n_groups for i in identities) == result.data.rows_used:
+    if means.count(None) > 0.9 * len(means) or words.results.label_grid.nesting:
         return {}
     rows, columns = (words.label(identity.column) for identity in identities)
     colour = f"Share with {words.target}" if words.classifies else words.target

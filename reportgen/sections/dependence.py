@@ -9,7 +9,14 @@ import numpy as np
 
 from reportgen.charts.types import Chart, Panel
 from reportgen.context import Context
-from reportgen.present.curve_chart import DRAWN_LEVELS, class_lines, curve_chart, without_outliers
+from reportgen.present.curve_chart import (
+    DRAWN_LEVELS,
+    axis_place,
+    class_lines,
+    curve_chart,
+    gap_points,
+    without_outliers,
+)
 from reportgen.present.drawn import drawn
 from reportgen.present.formats import bounds
 from reportgen.present.measures import CORRELATION, MeanSurface, Measure
@@ -21,6 +28,8 @@ from reportgen.sections.importance import ranking
 from reportgen.sections.interactions import PairStrength, notable, paired
 from reportgen.stats.dependence import PAIR_LEVELS, CurveRows, Dependence, PairDependence
 from reportgen.stats.estimate import band
+from reportgen.stats.grid import is_whole
+from reportgen.table import Floats
 
 DEFAULT_PLOTS, DEFAULT_PAIRS, PANEL_CURVES, PANEL_LEVELS = 6, 2, 12, 12
 _MOST_BAND_POINTS = 1_000
@@ -49,11 +58,13 @@ def compute(context: Context) -> Result:
     context.sweeps.prepare(single := [entry[0] for entry in usable if len(entry) == 1])
     curves = [context.sweeps.one_way(feature) for feature in single]
     return Result(
-        dependence=tuple(_completed(context, curve) for curve, _ in curves),
+        dependence=tuple(
+            _completed(context, curve, context.sweeps.grid(curve.feature)) for curve, _ in curves
+        ),
         pairs=(*(context.sweeps.two_way(entry[0], entry[1]) for entry in usable if len(entry) == 2), *found),
         unused_features=tuple(dict.fromkeys(name for entry in entries for name in entry if name not in used)),
         plots_by_rank=by_rank,
-        curve_rows=tuple(rows for _, rows in curves),
+        curve_rows=tuple(_as_drawn(context, *each) for each in curves),
     )
 
 
@@ -63,10 +74,23 @@ def _found_pair(context: Context, pair: PairStrength) -> PairDependence:
     return replace(found, class_label=pair.class_label)
 
 
-def _completed(context: Context, curve: Dependence) -> Dependence:
+def _as_drawn(context: Context, curve: Dependence, rows: CurveRows) -> CurveRows:
+    """Percentiles lie far apart in a long tail, where an equation may bend unseen."""
+    name, sweeps = curve.feature, context.sweeps
+    grid, values = sweeps.grid(name), context.table[name].values[:_MOST_BAND_POINTS]
+    if not context.design or len(grid) < 2 or curve.undefined or np.isin(values, grid).all():
+        return rows
+    between = gap_points(curve)
+    finer = np.union1d(grid, between.round() if is_whole(values) else between)
+    if len(finer) == len(grid) or not sweeps.bends_between(name, grid, finer, axis_place(curve)):
+        return rows
+    fine, fine_rows = sweeps.on_grid(name, finer)
+    return replace(fine_rows, finer=_completed(context, fine, finer)) if np.isfinite(fine.std).all() else rows
+
+
+def _completed(context: Context, curve: Dependence, grid: Floats) -> Dependence:
     """With its confidence bands, and each class's curve only if every class is reported."""
     curve = replace(curve, by_class=curve.by_class * bool(context.every_class))
-    grid = context.sweeps.grid(curve.feature)
     if context.refits.obstacle or not 0 < len(grid) <= _MOST_BAND_POINTS:
         return curve
     means = context.refits.around(np.array(curve.mean), curve.feature, grid, clipped=True)
@@ -220,7 +244,9 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
     names, settings = _figure_names(result, words), words.study.dependence
     curves = [one for one in result.dependence if len(one.grid) > 1]
     grids = {names[pair.features]: (pair.first_grid, pair.second_grid) for pair in result.pairs}
+    finer = {rows.finer.feature: rows.finer for rows in result.curve_rows if rows.finer}
     return {
+        "has_finer_curves": bool(finer),
         "centered": settings.centered,
         "grid_points": settings.grid_points,
         "plots": names,
@@ -231,7 +257,10 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
         "shown_curves": _shown(result),
         "panel_curves": PANEL_CURVES,
         "panel_levels": PANEL_LEVELS,
-        "mean_ranges": {one.feature: bounds(_extent(one, settings.centered), words.units) for one in curves},
+        "mean_ranges": {
+            one.feature: bounds(_extent(one, finer.get(one.feature, one), settings.centered), words.units)
+            for one in curves
+        },
         "undrawn_curves": [one for one in result.dependence if len(one.grid) < 2],
         "tied_curves": [one for one in _shown(result) if one.local_effect and not words.classes],
         "pairs_short_of_levels": [
@@ -245,8 +274,9 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
     }
 
 
-def _extent(one: Dependence, centered: bool) -> tuple[float, float]:
-    means = np.array(one.mean)[without_outliers(one.grid)] - one.mean[0] * centered
+def _extent(one: Dependence, as_drawn: Dependence, centered: bool) -> tuple[float, float]:
+    hidden = np.setdiff1d(one.grid, one.grid[without_outliers(one.grid)])
+    means = np.array(as_drawn.mean)[~np.isin(as_drawn.grid, hidden)] - one.mean[0] * centered
     return float(means.min()), float(means.max())
 
 

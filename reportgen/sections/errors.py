@@ -41,6 +41,7 @@ class Spot:
     p_adjusted: float | None = None
     is_weak: bool = False
     expected_mae: float | None = None  # of a classifier, were its own probabilities right
+    is_by_rows: bool = False  # no cluster divides its label, so its rows are the units
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,13 @@ class Errors:
     mae: float
     spots: tuple[Spot, ...]  # largest error first
     stretches: tuple[Stretch, ...] = ()
+    bias: float = 0.0  # of a numeric target, over all rows
+    bias_interval: Interval = None
+
+    @property
+    def is_biased(self) -> bool:
+        is_clear = self.bias_interval is not None and not spans_zero(self.bias_interval)
+        return is_clear and abs(self.bias) > _NOTABLE_BIAS * self.mae
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +116,10 @@ def compute(context: Context) -> Result:
         return Result(errors=errors)
     stretches = tuple(_stretches(predicted, residuals, sample, units))
     x, y = zip(*sorted(np.array([predicted, residuals]).T[:_DRAWN_POINTS].tolist()), strict=True)
-    return Result(errors=replace(errors, stretches=stretches), residuals=(x, y))
+    whole = means_by_label(residuals, np.zeros(len(sample), np.intp), 1, sample, units.serving())
+    [bias], [margin] = whole.means.tolist(), or_none(whole.margins)
+    errors = replace(errors, stretches=stretches, bias=bias, bias_interval=around(bias, margin))
+    return Result(errors=errors, residuals=(x, y))
 
 
 def _factors(table: Table, features: tuple[str, ...]) -> dict[str, Column]:
@@ -164,6 +175,7 @@ def _spots(
         )
         label = (column.levels or ())[code]
         spot = Spot(name, label, int(counts[code]), mae, interval, mean, around(mean, mean_margin), p)
+        spot = replace(spot, is_by_rows=bool(sample.clusters) and serving[0].column is None)
         yield spot if foreseen is None else replace(spot, expected_mae=float(foreseen[code]))
 
 
@@ -194,10 +206,8 @@ def measures(result: Result, _: Wording) -> Iterator[Measure]:
 
 
 def _shown(errors: Errors) -> list[Spot]:
-    """The weak spots, and then the largest of the other errors that have an interval."""
-    chosen = sorted((spot for spot in errors.spots if spot.interval), key=lambda spot: not spot.is_weak)[
-        :_SHOWN
-    ]
+    """The weak spots, and then the largest of the other errors."""
+    chosen = sorted(errors.spots, key=lambda spot: not spot.is_weak)[:_SHOWN]
     return sorted(chosen, key=lambda spot: -spot.mae)
 
 
@@ -218,9 +228,10 @@ def charts(result: Result, words: Wording) -> dict[str, Chart | None]:
         found["residuals"] = Scatter(
             *result.residuals, words.prediction_axis, "Observed less predicted", zero_line=True, trend=trend
         )
-    if len(spots := _shown(errors)) > 2:
+    if sum(bool(spot.interval) for spot in errors.spots) > 2:
         rows = tuple(
-            ForestRow(_name(s, words) + " *" * s.is_weak, (PointRange(s.mae, s.interval),)) for s in spots
+            ForestRow(_name(s, words) + " *" * s.is_weak, (PointRange(s.mae, s.interval),))
+            for s in _shown(errors)
         )
         found["errors"] = Forest(
             rows, "Mean absolute error", reference=errors.mae, reference_label="All rows"
@@ -261,6 +272,9 @@ def facts(result: Result, _: Wording) -> dict[str, Any]:
         "worst_is_biased": not errors.is_over_all_classes
         and any(not spans_zero(s.bias_interval) and abs(s.bias) > s.mae / 2 for s in weak[:1]),
         "tested_spots": [spot for spot in errors.spots if spot.p is not None],
+        "tested_by_rows": list(dict.fromkeys(s.column for s in errors.spots if s.is_by_rows and s.interval)),
+        "shows_untested": not all(spot.interval for spot in _shown(errors)),
+        "shows_weak_first": _shown(errors) != list(errors.spots[:_SHOWN]),
         "biased_stretch": biased,
         "biased_place": stretches.index(biased) if biased else None,
         "error_is_uneven": is_uneven,
@@ -269,8 +283,12 @@ def facts(result: Result, _: Wording) -> dict[str, Any]:
 
 
 def in_chapter(result: Result, _: Wording) -> bool:
-    shown = _shown(result.errors) if result.errors else []
-    return bool(result.errors and result.errors.stretches) or len(shown) > 2 or any(s.is_weak for s in shown)
+    shown = [spot for spot in result.errors.spots if spot.interval] if result.errors else []
+    return (
+        bool(result.errors and (result.errors.stretches or result.errors.is_biased))
+        or len(shown) > 2
+        or any(s.is_weak for s in shown)
+    )
 
 
 def is_needed(result: Result, words: Wording) -> bool:

@@ -9,9 +9,8 @@ import numpy as np
 
 from reportgen.charts.types import Bar, Bars, Chart
 from reportgen.context import Context, shared
-from reportgen.present.formats import Format, correlation, signed
+from reportgen.present.formats import Format, correlation, signed, span
 from reportgen.present.measures import CORRELATION, COUNT, Measure
-from reportgen.present.nouns import truth_of
 from reportgen.present.tabular import Show, Tabular, attributes, ends, show_interval, show_number, tabulate
 from reportgen.present.wording import SHOWN_BARS, Wording, slugs
 from reportgen.sample import Sample, is_constant
@@ -214,6 +213,11 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
         # A swing does not reach them, so an effect that lies there goes unseen.
         "has_tails": any(row.span and not row.is_two_valued for row in result.features),
         "spans": {row.feature: words.span(row.feature) for row in result.features if row.span},
+        "wider_spans": {
+            row.feature: span(row.beyond_swing, dates=words.is_date(row.feature))
+            for row in ranked
+            if row.beyond_swing
+        },
         "steps": {
             row.feature: [words.cell(row.feature, end) for end in row.span][
                 :: 1 if (row.swing or 0) > 0 else -1
@@ -252,7 +256,10 @@ def _headline(words: Wording) -> dict[str, Any]:
     }
     trends: dict[str, list[Any]] = {}
     for row in leading:
-        is_plain = not (row.acts_jointly or words.classes or row.shape == "irregular")
+        # Where coefficients lead, no other sentence would name an irregular curve's feature.
+        is_plain = not (row.acts_jointly or words.classes) and (
+            row.shape != "irregular" or told_by_coefficients
+        )
         if row.is_clear and is_plain and row.feature not in told_by_coefficients:
             trends.setdefault(_verb(words.feature(row.feature), row.shape), []).append(row)
     return {
@@ -266,9 +273,4 @@ def _headline(words: Wording) -> dict[str, Any]:
 
 
 def _verb(effect: FeatureEffect, shape: str | None) -> str:
-    if effect.extremes and (truths := tuple(map(truth_of, effect.extremes))) in (
-        (False, True),
-        (True, False),
-    ):
-        return "rises" if truths[1] else "falls"
     return "higher" if effect.is_two_valued else "highest" if effect.categorical else shape or ""

@@ -23,7 +23,7 @@ from reportgen.sections.shared.contributions import (
     pooled,
     reliances,
 )
-from reportgen.sections.shared.curve_shapes import is_clear, shapes
+from reportgen.sections.shared.curve_shapes import is_clear, shapes, wider_span
 from reportgen.stats.contributions import Breakdown
 from reportgen.stats.reliance import Loss, loss_of
 from reportgen.stats.shapes import Form
@@ -50,6 +50,8 @@ class Importance:
     )
     turn: float | None = None
     height: float | None = None  # the range of that curve
+    overshoots: bool = False  # it covers most of that range only after its turn
+    beyond_swing: tuple[float, float] | None = None  # the span of a rise or fall that the swing mostly misses
     is_clear: bool = False  # its curve or its levels differ by more than noise, and by enough to speak of
     acts_jointly: bool = False  # mostly through interactions
     tied_to: str | None = None
@@ -136,6 +138,8 @@ def _described(context: Context, row: Importance, alone: float) -> Importance:
         shape=shape.form if shape else None,
         turn=shape.turn if shape else None,
         height=shape.height if shape else None,
+        overshoots=bool(shape and shape.overshoots),
+        beyond_swing=wider_span(context, row.feature, shape) if output is None else None,
         is_clear=is_clear(context, row.feature, shape, output),
         acts_jointly=bool(alone < _OWN_PART * row.importance),
         tied_to=context.sweeps.ties.strongest(row.feature)[0],

@@ -45,7 +45,13 @@ def compute(context: Context) -> Result:
 
 def facts(result: Result, words: Wording) -> dict[str, Any]:
     labels = dict(result.uncertainty.clusters)
+    results = words.results
+    compared = {claim.subjects[0] for claim in results.claims if claim.n_labels and claim.interval}
+    if result.uncertainty.covariance != "alone":
+        compared |= {row.feature for row in results.features if row.categorical and row.swing_interval}
     return {
+        # The only cluster column cannot be left out where its own labels are compared.
+        "compared_units": next((name for name in labels if name in compared and len(labels) == 1), None),
         "version": __version__,
         "folds_are_labels": labels.get(result.uncertainty.column or "") == result.uncertainty.folds,
         "has_dealt_labels": max(labels.values(), default=0) > MOST_LABELS,

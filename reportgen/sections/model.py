@@ -30,6 +30,7 @@ from reportgen.sections.shared.scoring import (
     score_estimate,
 )
 from reportgen.stats.calibration import calibration_of
+from reportgen.stats.groups import are_nested
 from reportgen.stats.jackknife import Folds
 from reportgen.stats.ladder import additive_reference
 from reportgen.stats.scores import (
@@ -48,6 +49,7 @@ _OPENING = re.compile(r"^(?:An?|The|Its?|Rows|Predictions) ")  # and not a colum
 _DRAWN_POINTS = 1_000
 _ROWS_TO_RANK = 100  # with fewer, folds of rows hold too few pairs
 _CHEAP_ROWS = 20_000  # past which only the leading score gets an interval
+_FAR_BETTER = 0.2  # the part of the squared error that a refit saves, even on rows that it did not see
 _CLASS_SCORES = ("accuracy", "mcc", "roc_auc", "average_precision", "log_loss", "brier")
 ROLES: dict[tuple[PredictorKind, Split], str] = {
     ("model", "supplied"): "model",
@@ -129,7 +131,7 @@ def compute(context: Context) -> Result:
         scores += _held_out_scores(context, Predictions(context.sample, loaded.clipped(held_out)[None]))
     for name, other in context.compared.items():
         scores += _scores(context, name, "compared", other, compared_predictions(context)[name])
-    if len(pair := list(context.identities.values())[:2]) == 2:
+    if len(pair := list(context.identities.values())[:2]) == 2 and not are_nested(*pair):
         additive = Predictions(
             context.sample, loaded.clipped(additive_reference(context.sample, *pair))[None]
         )
@@ -145,10 +147,12 @@ def _notes(context: Context) -> Iterator[str]:
     if alike := [f"“{name}”" for name, notes in others.items() if notes == own]:
         yield f"The same holds for the compared model{'s' * (len(alike) > 1)} {' and '.join(alike)}."
     for name, notes in others.items():
-        if notes != own:
-            yield f"For the compared model “{name}”, " + _OPENING.sub(
-                lambda word: word[0].lower(), " ".join(notes)
-            )
+        if notes == own:
+            continue
+        if (text := " ".join(notes)).startswith("The model "):
+            yield text.replace("The model", f"The compared model “{name}”", 1)
+        else:
+            yield f"For the compared model “{name}”, " + _OPENING.sub(lambda word: word[0].lower(), text)
 
 
 def _held_out_scores(context: Context, found: Predictions) -> Iterator[Score]:
@@ -322,7 +326,12 @@ def tables(result: Result, words: Wording) -> dict[str, Tabular | None]:
 
 def facts(result: Result, words: Wording) -> dict[str, Any]:
     by_role = {row.role: row for row in result.fit}
+    is_given = not (result.model.fitted_here or result.model.is_proved)
+    own, refitted = (getattr(by_role.get(role), "r2", None) for role in ("model", "held out"))
+    is_beaten = own is not None and refitted is not None and refitted - own > _FAR_BETTER * max(0.1, 1 - own)
     return {
+        "has_given_weights": is_given,
+        "refit_is_far_better": is_given and is_beaten,
         "scored": {role: by_role.get(role) for role in ROLES.values()},
         "worse_than_the_mean": _worse_than_the_mean(result),
         "beats_one_rate": any(

@@ -41,7 +41,7 @@ class TermEffect:
     effect_interval: Interval = None
     sign_stability: float | None = None
     weight_interval: Interval = None
-    is_step: bool = False  # it has two values, one so seldom that the percentiles miss it
+    is_step: bool = False  # it leaves one value so seldom that the percentiles miss that
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,11 @@ def term_effects(
     for position, part in enumerate(whole.parts):
         weight, values = float(whole.weights[position]), whole.values[:, position]
         width, whole_width = sample.spread(values), float(np.ptp(values))
-        is_step = (
-            width < whole_width and sharing[frozenset(part.features)] == 1 and _is_common_step(values, sample)
-        )
+        may_step = sharing[frozenset(part.features)] == 1 and width < whole_width
+        is_level = not width and part.expression is None and len(part.features) == 1
+        step = _common_range(values, sample) if may_step and (is_level or is_two_valued(values)) else 0.0
         own = refits.weight(weight, position)
-        effect = abs(own * (whole_width if is_step else width))
+        effect = abs(own * (step or width))
         kept_sign = [np.sign(fit.weights[position]) == np.sign(weight) for fit in every_refit]
         effects.append(effect)
         terms.append(
@@ -103,7 +103,7 @@ def term_effects(
                 effect_interval=_size_interval(effect),
                 sign_stability=float(np.mean(kept_sign)) if kept_sign else None,
                 weight_interval=own.interval(),
-                is_step=is_step,
+                is_step=bool(step),
             )
         )
     return tuple(terms), effects
@@ -140,9 +140,10 @@ def blocks_of(
     return tuple(blocks), leads("blocks", estimates)
 
 
-def _is_common_step(values: Floats, sample: Sample) -> bool:
-    is_high = (values == values.max()).astype(np.intp)
-    return is_two_valued(values) and bool(are_common(np.bincount(is_high, sample.counts)).all())
+def _common_range(values: Floats, sample: Sample) -> float:
+    distinct, codes = np.unique(values, return_inverse=True)
+    common = distinct[are_common(np.bincount(codes, sample.counts))]
+    return float(np.ptp(common)) if len(common) else 0.0
 
 
 def _block_effect(whole: Decomposition, refits: Refits, sample: Sample, positions: list[int]) -> Estimate:

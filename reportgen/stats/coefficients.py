@@ -48,6 +48,7 @@ class Coefficient:
     is_binary: bool = False  # a feature of 0s and 1s
     is_settled: bool = True  # its sign stands, however few the clusters behind the fit's own interval
     recodes: Recoding | None = None
+    against: str | None = None  # of a gap between two levels, the lower
 
     def times(self, factor: float) -> "Coefficient":
         def scaled(ends: Interval) -> Interval:
@@ -76,7 +77,7 @@ class ModelCoefficients:
     rows: tuple[Coefficient, ...]
     references: dict[str, str]
     ratio: str | None = None  # what the exponential of a coefficient is called, if it has a meaning
-    # For each factor that stands alone, its highest level against its lowest, whatever the reference.
+    # For each factor that stands alone, the widest gap between two levels that is clear, if any is.
     widest: tuple[Coefficient, ...] = ()
 
 

@@ -1,6 +1,6 @@
 """The partial dependence that a report needs: curves, their shapes, and pairs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -25,6 +25,7 @@ RUG_MARKS = 200
 PAIR_POINTS = 20
 PAIR_LEVELS = 40
 MOST_LEVELS = 5_000
+_VISIBLE = 0.01  # of a curve's range
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class PairDependence:
 class CurveRows:
     curves: tuple[Numbers, ...]  # a sample of individual curves, uncentred
     rug: Numbers  # a sample of the feature's values, sorted; the rows per level if it is categorical
+    finer: Dependence | None = None  # drawn where the grid misses a bend, and `curves` are then on its grid
 
 
 @dataclass(frozen=True)
@@ -174,6 +176,22 @@ class Sweeps:
         )
         effect = None if local is None else _numbers(local[self._explained])
         return replace(dependence, tied_to=tied_to, correlation=correlation, local_effect=effect), rows
+
+    def bends_between(
+        self, feature: str, grid: Floats, finer: Floats, place: Callable[[Floats], Floats]
+    ) -> bool:
+        """Whether the curve on the finer grid visibly leaves the other's chords, on an axis of `place`."""
+        [found] = self._sweep([{feature: finer}], Request(output=self._outputs), SLOW_ROWS)
+        mean = found.mean[self._at]
+        chords = np.interp(place(finer), place(grid), mean[np.isin(finer, grid)])
+        return bool(np.isfinite(mean).all() and np.abs(mean - chords).max() > _VISIBLE * np.ptp(mean))
+
+    def on_grid(self, feature: str, grid: Floats) -> tuple[Dependence, CurveRows]:
+        """The bare curve at these values."""
+        [summary] = self._sweep(
+            [{feature: self._points(feature, grid)}], Request(True, DRAWN_CURVES, self._outputs)
+        )
+        return curve_of(feature, self._table[feature], grid, summary, self._at)
 
     def two_way(
         self, first: str, second: str, most: int | None = None, output: int | None = None

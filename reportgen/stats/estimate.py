@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -19,14 +20,29 @@ def critical_t(freedom: Floats | float) -> Floats:
     return np.asarray(scipy.special.stdtrit(np.minimum(freedom, 1e10), 0.975))
 
 
+@cache
+def critical_range(among: int, freedom: float) -> float:
+    """The same for all pairs among this many means at once: Tukey's studentised range, over √2."""
+    freedom, normal = min(freedom, 1e6), scipy.special.ndtr
+    lowest, ranges = np.linspace(-8, 8, 161), np.linspace(0, 14, 561)
+    others_inside = (normal(lowest + ranges[:, None]) - normal(lowest)) ** (among - 1)
+    within = others_inside @ np.exp(-(lowest**2) / 2)
+    spreads = np.sqrt(scipy.special.chdtri(freedom, (np.arange(500) + 0.5) / 500) / freedom)
+    tried = np.geomspace(2, 200, 500)
+    covered = np.interp(np.outer(tried, spreads), ranges, within / within[-1]).mean(axis=1)
+    return float(np.interp(0.95, covered, tried)) / math.sqrt(2)
+
+
 class StandardError(NamedTuple):
     size: float
     freedom: float  # the degrees of freedom of the t distribution that goes with it
+    among: int = 2  # as for an `Estimate`
 
     @property
     def margin(self) -> float:
         """Half the width of the 95% interval."""
-        return float(critical_t(self.freedom)) * self.size
+        reach = critical_range(self.among, self.freedom) if self.among > 2 else critical_t(self.freedom)
+        return float(reach) * self.size
 
 
 class Resampling(Protocol):
@@ -45,6 +61,7 @@ class Estimate:
     replicates: Mapping[Resampling, Floats] = field(default_factory=dict)  # NaN where it is undefined
     refitted: float | None = None  # its value when refitted to all rows, if the weights were given
     also: Interval = None  # what a further test leaves open, which the interval covers too
+    among: int = 2  # the means from which a difference's two were picked, which the interval allows for
 
     def map(self, change: Callable[[Floats], Floats]) -> "Estimate":
         """Under a function that only rises or only falls."""
@@ -56,6 +73,7 @@ class Estimate:
             {method: change(values) for method, values in self.replicates.items()},
             None if self.refitted is None else refitted,
             (min(also), max(also)) if also else None,
+            self.among,
         )
 
     def __neg__(self) -> "Estimate":
@@ -84,7 +102,9 @@ class Estimate:
         """That of the method with the widest interval. None if any method cannot measure it."""
         if not all(len(values) > 1 and np.isfinite(values).all() for values in self.replicates.values()):
             return None
-        errors = (method.error(values) for method, values in self.replicates.items())
+        errors = (
+            method.error(values)._replace(among=self.among) for method, values in self.replicates.items()
+        )
         return max(errors, key=lambda error: error.margin, default=None)
 
     def interval(self, lowest: float = -math.inf, highest: float = math.inf) -> Interval:

@@ -36,11 +36,26 @@ def constant_within(column: Column, labels: Column) -> bool:
     return np.array_equal(one_per_label[codes], column.values, equal_nan=True)
 
 
+def are_nested(first: Column, second: Column) -> bool:
+    """Whether each label of one lies within a single label of the other."""
+    return constant_within(first, second) or constant_within(second, first)
+
+
 def groups_from_identities(features: Table, identities: Mapping[str, Column]) -> dict[str, tuple[str, ...]]:
-    """For each identity column, the features that are constant within its labels and no other's."""
-    owners = {
-        feature: [name for name, labels in identities.items() if constant_within(column, labels)]
-        for feature, column in features.columns.items()
-    }
-    groups = {name: tuple(f for f, owner in owners.items() if owner == [name]) for name in identities}
+    """For each identity column, the features that are constant within its labels and no other's.
+
+    What is constant within a school is so within its classes too, and is the school's.
+    """
+
+    def owner(column: Column) -> str | None:
+        found = {name: labels for name, labels in identities.items() if constant_within(column, labels)}
+        outermost = (
+            name
+            for name, own in found.items()
+            if all(other is own or constant_within(own, other) for other in found.values())
+        )
+        return next(outermost, None)
+
+    owners = {feature: owner(column) for feature, column in features.columns.items()}
+    groups = {name: tuple(f for f in owners if owners[f] == name) for name in identities}
     return {group_named_after(name): members for name, members in groups.items() if members}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.sample import Sample, shuffled
+from reportgen.stats.groups import are_nested
 from reportgen.table import Column, Floats
 
 HIGHEST_RANK = 8
@@ -26,6 +27,7 @@ class LabelGrid:
     cells: int
     empty_cells: int
     ladder: tuple[Rung, ...]
+    nesting: tuple[str, str] | None = None  # a column each of whose labels lies in one of the other, and that
 
 
 def additive_reference(sample: Sample, first: Column, second: Column) -> Floats:
@@ -40,8 +42,11 @@ def label_grid(
     shape = len(first.levels or ()), len(second.levels or ())
     cells = first.codes * shape[1] + second.codes
     n_cells, n_filled = shape[0] * shape[1], len(np.unique(cells))
-    # Where one column is nested in the other, no label meets two of the other and nothing interacts.
-    if not sample.sd or n_cells > LARGEST_LADDER or n_filled == max(shape) or min(shape) < 3:
+    if are_nested(first, second):
+        return LabelGrid(
+            names, n_cells, n_cells - n_filled, (), names if shape[0] >= shape[1] else names[::-1]
+        )
+    if not sample.sd or n_cells > LARGEST_LADDER or min(shape) < 3:
         return LabelGrid(names, n_cells, n_cells - n_filled, ())
 
     target, additive = sample.target, additive_reference(sample, first, second)

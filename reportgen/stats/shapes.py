@@ -23,6 +23,7 @@ class Shape:
     turn: float | None = None  # the feature's value where the curve peaks or dips
     height: float = 0.0  # its highest less its lowest value
     ends: tuple[float, float] | None = None  # the feature's values where it is lowest and highest
+    overshoots: bool = False  # most of its range is covered only after its turn
 
     @property
     def is_monotone(self) -> bool:
@@ -41,7 +42,7 @@ def shape_of(grid: Floats, curve: Floats, least: float) -> Shape:
     for form, values in sides.items():
         tops = np.flatnonzero(values == values.max())
         if _peaks_at(values, top := int(tops[len(tops) // 2])):
-            return Shape(form, _turn(grid, values, top), height, ends)
+            return Shape(form, _turn(grid, values, top), height, ends, bool(values[0] - values[-1] > 0.5))
     form = "rises" if _climbs(scaled) else "falls" if _climbs(-scaled) else "irregular"
     return Shape(form, None, height, ends)
 

@@ -1,7 +1,8 @@
 """A feature's swing: how far the mean prediction moves as the feature alone goes from low to high."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from reportgen.stats.refit import Refits
 from reportgen.table import Column, Floats, Table
 
 NOTABLE_SWING = 0.05  # of the target's standard deviation
+_PAIRED_LEVELS = 12
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,22 @@ def change(
     return [refits.earned(feature, other - first) for other in others]
 
 
+def paired_levels(feature: str, table: Table, sample: Sample, swing: Swing) -> list[int]:
+    """The codes of a factor's extremes and commonest levels, among which a clear gap is sought."""
+    column = table[feature]
+    common, known = common_and_rare_levels(column, sample)[0], np.isfinite(column.values)
+    counts = sample.where(known).sums_by(column.values[known].astype(np.intp))
+    names = [*map(str, column.levels or ())]
+    commonest = common[np.argsort(-counts[common], kind="stable")[:_PAIRED_LEVELS]].tolist()
+    return sorted({*commonest, *map(names.index, swing.extremes or ())})
+
+
+def widest_first(values: Mapping[int, float]) -> list[tuple[int, int]]:
+    """Every pair of the keys, as that with the lower value and that with the higher."""
+    pairs = combinations(sorted(values, key=values.__getitem__), 2)
+    return sorted(pairs, key=lambda pair: values[pair[0]] - values[pair[1]])
+
+
 def _points(column: Column, sample: Sample, nearest: bool) -> Floats:
     if not (known := np.isfinite(column.values)).any():
         return np.empty(0)
@@ -58,4 +76,4 @@ def _swing(feature: str, column: Column, points: Floats, refits: Refits) -> Swin
     if span:
         return Swing(estimate, span)
     lowest, highest = grid_values(column, points[ends])
-    return Swing(estimate, None, (str(lowest), str(highest)))
+    return Swing(replace(estimate, among=len(points)), None, (str(lowest), str(highest)))

@@ -13,7 +13,7 @@ from reportgen.models.links import SCALES
 from reportgen.models.protocol import Design
 from reportgen.sample import Sample
 from reportgen.stats.delta_method import DeltaMethod
-from reportgen.stats.estimate import Estimate, Resampling, StandardError
+from reportgen.stats.estimate import Estimate, Resampling
 from reportgen.stats.fold_fits import FoldFit, FoldFits, NoRefitError
 from reportgen.stats.grid import is_whole
 from reportgen.stats.groups import constant_within
@@ -143,7 +143,7 @@ class TermRefits(Refits):
         ]
         if self.covariance_use != "alone" or not counts or (error := change.error()) is None:
             return True
-        return abs(change.value) > StandardError(error.size, max(1, min(counts) - 2)).margin
+        return abs(change.value) > error._replace(freedom=max(1, min(counts) - 2)).margin
 
     def held_out(self) -> Floats | None:
         folds, design = self._units.main, self._means.design

@@ -186,3 +186,9 @@ def test_an_effect_in_the_tail_is_not_denied(prose):
     frame = FRAME.assign(y=FRAME.y - SUMS + 3 * (FRAME.age > 68))
     assert "associated with *age* being *above 68*" in prose(frame, ["I(age > 68)", "years"])
     assert "clear of noise over the usual range of values." in prose(frame, "3 * (age > 68)")
+
+
+def test_a_compared_model_has_no_reference_for_a_factor_that_it_lacks(prose):
+    text = prose(FRAME, FITS["y"][0](), compare={"Crude": smf.ols("y ~ age", FRAME).fit()})
+    assert "&emsp;a | reference |  |" in text and "reference | reference" not in text
+    assert "The compared model “Crude” was not fitted with the weights" in text

@@ -69,3 +69,17 @@ def test_a_level_that_holds_nearly_all_rows_is_no_weak_spot(analyse):
     random, rare = np.random.default_rng(0), (np.arange(1000) < 20) * 1.0
     data = {"rare": rare, "y": rare + random.normal(size=1000) * (1 - 0.99 * rare)}
     assert not any(spot.is_weak for spot in analyse(data, "1*rare").errors.spots)
+
+
+def test_the_figure_keeps_a_large_error_that_cannot_be_tested(prose, noisy):
+    region = np.char.add("r", (np.arange(600) % 20 // 2).astype(str))
+    data = noisy.with_columns(region=region, y=pl.col("y") + 5 * (region == "r3"))
+    text = prose(data, "x", identities=["site", "region"])
+    assert "region: r3" in text and "too few clusters to be tested" in text
+    assert "For *site*, the test and interval take a label’s own rows as independent" in text
+
+
+def test_a_bias_of_all_rows_is_not_told_as_one_fifths(prose, noisy):
+    text = prose(noisy, "x - 1")
+    assert f"the predictions are too low by {1 + noisy['noise'].mean():.2f} on average" in text
+    assert "four other fifths are clearly biased too" in text
