@@ -14,6 +14,7 @@ from reportgen.models.equation.expression import Expression
 from reportgen.models.equation.parser import parse_expression
 from reportgen.models.equation.printing import display
 from reportgen.models.levels import fold
+from reportgen.models.links import is_formula, linked
 from reportgen.present.formats import Units, date, fixed, plain, significant, span
 from reportgen.present.measures import Unit
 from reportgen.present.nouns import name_and_unit, names_an_event, truth_of
@@ -56,7 +57,8 @@ class Wording:
         if results.is_regression:
             self.noun = "model"
         self._features = {row.feature: row for row in results.features}
-        self.scale = results.model.scale or results.model.link  # on which the model adds
+        self._scale = results.model.scale or results.model.link
+        self.scale = "transformed" if is_formula(self._scale) else self._scale  # on which the model adds
         self.has_link = self.scale not in ("identity", "probability")
         data, has_link = results.data, self.has_link
         self.classifies = results.model.class_label is not None
@@ -207,6 +209,7 @@ class Wording:
             "logit": f"log-odds of {target}",
             "softmax": f"score of {target}",
             "inverse": f"1 / {output}",
+            "transformed": display(linked(self._scale, output), {}),
         }
         return named.get(self.scale, f"{self.scale}({output})") if self.has_link else output
 

@@ -11,6 +11,7 @@ from reportgen.context import Context
 from reportgen.loaded import Candidate
 from reportgen.models.fitting import Fitting
 from reportgen.models.levels import match_level
+from reportgen.models.links import falls
 from reportgen.models.protocol import Design
 from reportgen.present.coefficient_lines import (
     LARGEST_POWER,
@@ -45,7 +46,6 @@ from reportgen.values import Link, spans_zero
 _MOST_POINTS, _NAMED_TERMS = 40, 5
 _QUOTED_IN_SUMMARY = 2
 _RATIOS = {"binomial": "Risk ratio", "poisson": "Rate ratio", "negative_binomial": "Rate ratio"}
-_FALLING_LINKS = ("inverse", "inverse_squared")
 _NAMES = {
     ("binomial", "logit"): "logistic",
     ("binomial", "probit"): "probit",
@@ -285,7 +285,7 @@ def _statement(table: ModelCoefficients, row: Coefficient, words: Wording) -> di
     levels = (row.level, against) if row.level is not None else ("1", "0") if row.is_binary else None
     return {
         "feature": row.feature,
-        "side": "higher" if (sign * row.estimate > 0) != (table.link in _FALLING_LINKS) else "lower",
+        "side": "higher" if (sign * row.estimate > 0) != falls(table.link) else "lower",
         "levels": None if {*truths} == {False, True} else levels,
         "per": None if levels else words.per(row.feature, step_of(row, words) or 1),
         "is_picked": row in picked_gaps(table),

@@ -12,7 +12,7 @@ from reportgen.table import Floats, Mask
 # Why there is no interval. Only stored results hold "link" and "lone level".
 Obstacle = Literal[
     "estimator", "not refittable", "refit differs", "half fails", "no terms", "constant target",
-    "collinear", "few rows", "no best fit", "link", "lone level",
+    "collinear", "few rows", "no best fit", "undefined response", "link", "lone level",
 ]  # fmt: skip
 
 # A fit's own covariance stands alone, is joined with the jackknives, or understates the scatter.

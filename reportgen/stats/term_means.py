@@ -108,6 +108,8 @@ def fold_fits_of(
     if how.transforms_response:
         with np.errstate(all="ignore"):
             sample = replace(sample, target=SCALES[model.link].forward(sample.target))
+        if not np.isfinite(sample.target).all():
+            raise NoRefitError("undefined response")
     link = "identity" if how.transforms_response else model.link
     values, offset = means.design.values, means.design.offset
     with np.errstate(invalid="ignore"):

@@ -135,7 +135,7 @@ class TermRefits(Refits):
     def is_settled(self, feature: str, change: Estimate) -> bool:
         """Such a covariance holds only for many clusters, unless a mixed model compares within them."""
         variances, column = self.model.fitting.variances, self._means.table[feature]
-        is_within = variances and all(each.term != feature for each in variances)
+        is_within = variances and all(feature not in each.features for each in variances)
         counts = [
             len(labels.levels or ())
             for name, labels in self._sample.clusters.items()

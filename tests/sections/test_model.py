@@ -88,3 +88,8 @@ def test_true_death_rates_are_not_called_worse_than_the_mean(equation, is_doubte
     results = analyse(data, equation, family="poisson", offset="log(years)")
     assert results.fit[0].r2 < 0
     assert bool([*warnings(results, Wording(results))]) == is_doubted
+
+
+def test_a_response_that_is_undefined_in_a_row_is_given_as_the_reason(prose):
+    data = {"x": np.arange(30.0), "y": np.exp(np.arange(30) / 10).round() - 1}
+    assert "the transformed target is undefined in some rows" in prose(data, "log(y) = 0.1*x")
