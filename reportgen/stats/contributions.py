@@ -43,7 +43,11 @@ class Breakdown:
 
     def importances(self) -> Floats:
         """Mean absolute values, shaped (outputs, features or sets)."""
-        return np.array([[self.sample.mean(np.abs(each)) for each in output.T] for output in self.values])
+        sizes = np.abs(self.values)
+        if self.error is not None:
+            # Noise inflates a mean size, by about as much as adding or taking off its error again would.
+            sizes = 2 * sizes - np.maximum(sizes, self.error)
+        return np.array([[max(0.0, self.sample.mean(each)) for each in output.T] for output in sizes])
 
     def shares(self) -> Floats:
         """Of each margin's variance, shaped (outputs, features or sets); NaN where it does not vary."""

@@ -99,7 +99,7 @@ class Background:
         return centred / (self.mean(np.abs(centred)) or 1)
 
 
-def evenly(weights: Floats, count: int, start: float = 0.5) -> Integers:
+def evenly(weights: Floats, count: int, start: float | Floats = 0.5) -> Integers:
     """A systematic sample: `count` rising positions, each as often as its weight says."""
     ends = np.cumsum(weights)
     return np.searchsorted(ends[:-1], (np.arange(count) + start) * (ends[-1] / count), side="right")

@@ -22,8 +22,10 @@ _HELD_CELLS = 2**21
 class _DrawnRows:
     component: Component
     table: Table
-    draws: Background  # one row for each draw
-    corrections: Floats  # (outputs, draws, features)
+    others: Table  # the background rows that are drawn
+    picks: Integers  # (rows or 1, draws): which of those each draw takes
+    weights: Floats  # of the draws
+    corrections: Floats  # (outputs, others, features)
     period: int  # draws that are this far apart share their background row
     seed: int
 
@@ -48,18 +50,24 @@ def sampled_shapley(
     size = max(1, _BATCH_WALKS // (2 * width * draws))
 
     def batch(start: int) -> _DrawnRows:
+        own = table.take(slice(start, start + size))
         rows: Integers
         if is_whole:
             rows = np.arange(draws) % count
             weights = (background.weights / np.bincount(rows))[rows]
         else:
+            # Each row has a sample of its own, since the error of a shared one would not average out.
             random = np.random.RandomState(start)
             order = random.permutation(count)
-            rows, weights = order[evenly(background.weights[order], draws, random.random())], np.ones(draws)
+            rows = order[evenly(background.weights[order], draws, random.random((len(own), 1)))]
+            weights = np.ones(draws)
+        rows, picks = np.unique(rows, return_inverse=True)
         return _DrawnRows(
             component,
-            table.take(slice(start, start + size)),
-            Background(others.take(rows), weights),
+            own,
+            others.take(rows),
+            picks.reshape(-1, draws),
+            weights,
             centred[:, :, rows].transpose(0, 2, 1),
             count if is_whole else 0,
             start,
@@ -73,11 +81,11 @@ def sampled_shapley(
 def _estimate(model: Any, batch: _DrawnRows) -> tuple[Floats, Floats]:
     """Values and errors, shaped (outputs, rows, features). Draws that have no value are passed over."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        steps = _steps(model, batch) + batch.corrections[:, np.newaxis]
+        steps = _steps(model, batch) + batch.corrections[:, batch.picks]
         defined: Any = np.isfinite(steps).all(axis=(0, 3), keepdims=True)
         steps = np.where(defined, steps, 0)
         steps /= (unit := np.abs(steps).max() or 1)  # so that no square overflows
-        weights = defined * batch.draws.weights[:, np.newaxis]
+        weights = defined * batch.weights[:, np.newaxis]
         weights /= weights.sum(axis=2, keepdims=True)
         values = (steps * weights).sum(axis=2, keepdims=True)
         if period := batch.period:
@@ -91,9 +99,9 @@ def _estimate(model: Any, batch: _DrawnRows) -> tuple[Floats, Floats]:
 
 def _steps(model: Any, batch: _DrawnRows) -> Floats:
     """What each feature adds in each draw, shaped (outputs, rows, draws, features)."""
-    component, table, others = batch.component, batch.table, batch.draws.table
-    width, draws = len(component.features), len(others)
-    row, draw = np.divmod(np.arange(len(table) * draws), draws)
+    component, table, others = batch.component, batch.table, batch.others
+    width, draws = len(component.features), len(batch.weights)
+    row, draw = np.arange(len(table)).repeat(draws), np.broadcast_to(batch.picks, (len(table), draws)).ravel()
     ranks = np.random.RandomState(batch.seed + 1).random((len(row), width)).argsort(axis=1)
     rises = (component.values(model, table)[:, row] - component.values(model, others)[:, draw]) / 2
     heights = np.empty((len(rises), len(row), width + 1))
