@@ -54,6 +54,8 @@ def as_model(
     plain = EstimatorModel.of(estimator, table, reading.coding)
     classes, refitter = reading.classes or plain.classes, _Refitter(plain, reading)
     plain = replace(plain, classes=plain.classes and classes, refitter=refitter)
+    if reading.one_outcome and adapter.seems_weighted():  # only a study refits
+        plain = replace(plain, fitting=replace(plain.fitting, seems_weighted=True))
     model = _fastest(adapter, plain, table, read_term)
 
     offset, shift = reading.offset, -adapter.base_margin * reading.drops_base

@@ -61,6 +61,7 @@ class Fitting:
     threshold: float | None = None  # the probability of the last of two classes from which it is predicted
     is_proved: bool = False  # it is known to have been fitted to these very rows
     has_inferred_settings: bool = False  # a refit takes them from its trees, since they were not saved
+    seems_weighted: bool = False  # its trees show rows of unequal weight, or a setting that looks the same
     notes: tuple[str, ...] = ()  # whole sentences on how it was read, for the chapter and standard error
 
     def with_notes(self, *notes: str) -> "Fitting":

@@ -24,6 +24,7 @@ from reportgen.table import Floats, Mask
 SPLITS = 5
 _LIKENESS = 0.8  # the least R² with which a refit to all rows must give the model's own predictions
 _INFERRED_LIKENESS = 0.98  # the same, where that is the only proof of its settings
+_SHIFT = 0.05  # of the mean prediction, in their standard deviations, that another seed may explain
 _COMPARED_ROWS = 1_000  # on which two halves' mean predictions are set side by side
 
 
@@ -144,12 +145,23 @@ class ModelRefits(Refits):
         return None
 
     def _predicts_alike(self, refitted: Model) -> bool:
+        if self._model.fitting.seems_weighted and not refitted.fitting.seems_weighted:
+            return False  # it was given row or class weights, and has not kept them
         table = self._table.take(slice(SAMPLED_ROWS))
         given, again = (model.outputs(table) for model in (self._model, refitted))
         # Over all classes, since the probability of one that is hard to tell is mostly noise.
         means = given.mean(axis=1, keepdims=True)
         least = _INFERRED_LIKENESS if self._model.fitting.has_inferred_settings else _LIKENESS
-        return (Sample((given - means).ravel()).r_squared((again - means).ravel()) or 0) >= least
+        likeness = Sample((given - means).ravel()).r_squared((again - means).ravel()) or 0
+        # Lost weights barely lower that R², but they move the mean.
+        gaps, spreads = given - again, given.std(axis=1)
+        by_chance = np.maximum(
+            2 * np.maximum(spreads, self._sample.sd or 0) / math.sqrt(len(self._sample)),
+            4 * gaps.std(axis=1) / math.sqrt(len(table)),
+        )
+        return likeness >= least and bool(
+            np.all(np.abs(gaps.mean(axis=1)) <= np.maximum(by_chance, _SHIFT * spreads))
+        )
 
     def _halved(self, folds: Folds) -> HalfSamples | None:
         if folds not in self._methods:

@@ -37,6 +37,7 @@ class Training:
     trials: Floats | None = None  # of binomial counts, whose proportions are the target
     groups: Sequence[np.ndarray] = ()  # the labels of a mixed, GEE or clustered fit
     frame: Mapping[str, np.ndarray] = field(default_factory=dict)  # all the columns that it was shown
+    response: str = ""  # the left side of its formula
     predictions: Floats | None = None  # its last output for these rows, without the offsets
 
 
@@ -55,6 +56,10 @@ class Adapter:
 
     def __init__(self, estimator: Any) -> None:
         self.estimator, self.name = estimator, getattr(estimator, "__name__", type(estimator).__name__)
+
+    def seems_weighted(self) -> bool:
+        """Whether its first tree shows rows of unequal weight. Some settings and losses look the same."""
+        return False
 
     def is_fitted(self) -> bool:
         if not (self.follows_sklearn and hasattr(self.estimator, "fit")):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.models.adapters.base import Adapter, Classes, Predict, Training
-from reportgen.models.adapters.catboost_levels import seen_labels
+from reportgen.models.adapters.catboost_levels import exported, seen_labels
 from reportgen.models.coding import Levels
 from reportgen.table import Floats, Table
 from reportgen.values import Link
@@ -56,6 +56,12 @@ class LibraryAdapter(Adapter):
 
     def form(self, table: Table) -> str:
         return "pandas"
+
+    def seems_weighted(self) -> bool:
+        (first := self.estimator.copy()).shrink(1)
+        # Its get_leaf_weights fails for several classes.
+        weights = [w for tree in exported(first).get("oblivious_trees", ()) for w in tree["leaf_weights"]]
+        return not np.allclose(weights, np.round(weights), 0, 0.01)
 
     def predictor(self) -> tuple[Predict, Classes]:
         return self._predict, self.classes

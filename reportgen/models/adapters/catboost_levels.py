@@ -25,7 +25,7 @@ def seen_labels(model: Any, labels: Mapping[int, Levels]) -> dict[int, Levels]:
     """
     if not labels:
         return {}
-    export = _exported(model, labels)
+    export = _with_hashes(model, labels)
     features, seen = export["features_info"], {}
     # It works with hashes as signed 32-bit numbers.
     hashes = {each["value"]: (each["hash"] + 2**31) % 2**32 - 2**31 for each in features["cat_features_hash"]}
@@ -42,7 +42,7 @@ def seen_labels(model: Any, labels: Mapping[int, Levels]) -> dict[int, Levels]:
     return seen
 
 
-def _exported(model: Any, labels: Mapping[int, Levels]) -> dict[str, Any]:
+def _with_hashes(model: Any, labels: Mapping[int, Levels]) -> dict[str, Any]:
     """With the hash of each label."""
     import catboost
 
@@ -52,9 +52,13 @@ def _exported(model: Any, labels: Mapping[int, Levels]) -> dict[str, Any]:
         [str(own[row % len(own)]) if at in categories else 0 for at, own in enumerate(columns)]
         for row in range(max(map(len, columns)))
     ]
+    return exported(model, catboost.Pool(rows, cat_features=categories))
+
+
+def exported(model: Any, pool: Any = None) -> dict[str, Any]:
+    """Its JSON form, which it writes only to files."""
     with TemporaryDirectory() as folder:
-        path = Path(folder, "model.json")
-        model.save_model(str(path), format="json", pool=catboost.Pool(rows, cat_features=categories))
+        model.save_model(str(path := Path(folder, "model.json")), format="json", pool=pool)
         return json.loads(path.read_bytes())
 
 

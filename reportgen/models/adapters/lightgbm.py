@@ -85,6 +85,13 @@ class LibraryAdapter(BoosterAdapter):
         span = [column.values[present].min(), column.values[present].max()] if present.any() else None
         return known * (0.5 if column.levels is None and span == ends else 1) + 0.1 * (ends is None)
 
+    def seems_weighted(self) -> bool:
+        tree = fields_of(self.booster.model_to_string(1).partition("\nTree=")[2].partition("\n\n")[0])
+        weights, counts = (
+            np.array(tree.get(key, "").split(), float) for key in ("leaf_weight", "leaf_count")
+        )
+        return len(weights) > 1 and not np.allclose(weights, counts * weights.sum() / counts.sum(), 1e-3, 0)
+
     def predictor(self) -> tuple[Predict, Classes]:
         if self.objective == "custom":
             return self._predict, None

@@ -122,6 +122,9 @@ class LibraryAdapter(Adapter):
         del (nameless := copy.copy(self.estimator)).feature_names_in_
         return LibraryAdapter(nameless)
 
+    def seems_weighted(self) -> bool:
+        return self.last.seems_weighted()
+
     def without_response(self) -> tuple[Any, Link | None]:
         *steps, last = self.steps
         if kind_of(getattr(last, "transformer_", None)) != "FunctionTransformer":

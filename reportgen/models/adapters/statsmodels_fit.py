@@ -134,6 +134,7 @@ def rows_of(results: Any) -> Training:
         ],
         trials=trials if np.any(trials != 1) else None,
         groups=[] if groups is None else list(np.asarray(groups).reshape(count, -1).T),
+        response=str(model.endog_names),
         frame=_frame(model.data, count),
     )
 

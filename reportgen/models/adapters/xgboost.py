@@ -107,6 +107,15 @@ class LibraryAdapter(BoosterAdapter):
             f"The model takes {name!r} as a category, and lacks its labels. {ask_for_levels(name)}"
         )
 
+    def seems_weighted(self) -> bool:
+        if self.objective not in ("reg:squarederror", "binary:logistic") or not self._stored.get("trees"):
+            return False
+        # Under these losses every row starts with the same curvature.
+        counts = np.array(self._stored["trees"][0]["sum_hessian"]) / SCALES[self.link].slope(
+            self.base_margins
+        )
+        return not np.allclose(counts, counts.round(), 1e-5, 0.01)
+
     def predictor(self) -> tuple[Predict, Classes]:
         if self.objective == "binary:hinge":
             raise InputError(f"The classifier ({self.name}) gives no probabilities under the hinge loss.")

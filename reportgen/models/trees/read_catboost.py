@@ -1,13 +1,11 @@
 """CatBoost's trees, from its JSON form. Splits on categories, which it turns into counts, are not read."""
 
-import json
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from reportgen.models.adapters.catboost import LibraryAdapter
+from reportgen.models.adapters.catboost_levels import exported
 from reportgen.models.protocol import Scale
 from reportgen.models.trees.ensemble import Ensemble, Tree, UnsupportedError
 
@@ -15,9 +13,7 @@ from reportgen.models.trees.ensemble import Ensemble, Tree, UnsupportedError
 def read(adapter: LibraryAdapter) -> Ensemble:
     if adapter.categories:
         raise UnsupportedError
-    with TemporaryDirectory() as folder:  # it writes only to files
-        adapter.estimator.save_model(str(path := Path(folder, "model.json")), format="json")
-        stored = json.loads(path.read_bytes())
+    stored = exported(adapter.estimator)
     features = stored["features_info"]["float_features"]
     columns = np.array([each["flat_feature_index"] for each in features])
     missing_left = np.array([each["nan_value_treatment"] != "AsTrue" for each in features])
