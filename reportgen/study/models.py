@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from reportgen.study.settings import Name, Settings, StatedLevel
-from reportgen.values import Family, Link
+from reportgen.values import Family, NamedLink
 
 
 class ModelSource(Settings):
@@ -15,7 +15,7 @@ class ModelSource(Settings):
     terms: tuple[Name, ...] | None = None
     object: Name | None = None
     features: tuple[Name, ...] | None = None  # the columns, in order, of an estimator that names none
-    link: Link | None = None
+    link: NamedLink | None = None
     family: Family | None = None
     offset: Name | None = None
     response: Name | None = None  # what the model was trained to predict, such as log1p(price)

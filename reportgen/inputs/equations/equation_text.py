@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 
 from reportgen import limits
@@ -13,7 +14,7 @@ from reportgen.models.equation.terms import Term, split_terms
 from reportgen.models.equation.tokens import NAME, NUMBER, tokenize
 from reportgen.models.equation.vocabulary import BUILDERS, plain_name
 from reportgen.models.fitting import Fitting
-from reportgen.models.links import PROBABILITY_LINKS
+from reportgen.models.links import PROBABILITY_LINKS, link_from
 from reportgen.values import Link
 
 _LEFT_SIDE = re.compile(r"(?:\s|#[^\n]*+)*+(?P<target>(?:`[^`]*`|[^=<>!`\"'#\n])++)=(?!=)")
@@ -51,9 +52,13 @@ def _link_of(target: str, columns: Collection[str]) -> Link:
         inner = re.sub(r"\(.*\)$", "", inner)  # a unit, or the arguments of f(x)
     is_computed = any(token.kind in ("+", "*", "/", "^", "²", "(") for token in tokenize(inner))
     if is_unknown or ((is_computed or _SHIFTED.search(inner)) and inner not in columns):
+        with suppress(InputError):
+            formula = parse_expression(target, columns)
+            if set(formula.features) <= {*columns, "y"}:
+                return link_from(formula)
         raise InputError(
-            f"The left side of the equation is {target[:80]!r}, but it can only be the target y, or one of "
-            "log(y), log1p(y), log2(y), log10(y), sqrt(y), 1/y, logit(y), probit(y) and cloglog(y). "
+            f"The left side of the equation is {target[:80]!r}, but it can only be the target y, or a "
+            "formula of it that can be turned back, such as log(y), log2(y + 0.5) or logit(y). "
             "Solve the equation for the target, or put a name that holds signs between backticks."
         )
     return link

@@ -13,7 +13,7 @@ from reportgen.models.equation.parser import parse_expression
 from reportgen.models.equation.printing import infix
 from reportgen.models.equation.vocabulary import plain_name
 from reportgen.models.levels import fold
-from reportgen.models.links import SCALES
+from reportgen.models.links import SCALES, is_formula, link_from, linked
 from reportgen.study.models import ModelSource
 from reportgen.table import Source
 from reportgen.values import Link
@@ -48,16 +48,22 @@ def response_link(text: str, target: str) -> Link:
     if fold(text) == fold(target):
         return "identity"
     link, inner = split_transform(text)
-    if fold(target) not in (fold(inner), fold(inner.strip("`"))):
+    if fold(target) in (fold(inner), fold(inner.strip("`"))):
+        return link
+    try:
+        formula = parse_expression(text, [target])
+        if list(map(fold, formula.features)) != [fold(target)]:
+            raise InputError("It must hold the target and no other column.")
+        return link_from(formula)
+    except InputError as error:
         raise InputError(
-            f"response is {text[:80]!r}, but it can only be log, log1p, log2, log10, sqrt, inverse or logit "
-            f'of the target, as in response = "{response_text("log", target)}".'
-        )
-    return link
+            f"response is {text[:80]!r}: {error} It is a formula that can be turned back, such as "
+            f'response = "{response_text("log2(y + 0.5)", target)}".'
+        ) from None
 
 
 def response_text(link: Link, target: str) -> str:
-    return f"{link}({infix(Variable(target))})"
+    return infix(linked(link, target)) if is_formula(link) else f"{link}({infix(Variable(target))})"
 
 
 def read_offset(text: str, variables: Mapping[str, str], source: Source) -> Expression | None:
@@ -81,7 +87,8 @@ def refuse_target_in(offset: Expression | None, target: str) -> None:
 
 def with_keys(equation: EquationModel, settings: ModelSource, source: Source, target: str) -> EquationModel:
     """The equation with what the study says of it. A family alone brings its usual link."""
-    fitting, stated = equation.fitting, settings.link
+    fitting = equation.fitting
+    stated: Link | None = settings.link
     if settings.response and (transform := response_link(settings.response, target)) != "identity":
         if stated not in (None, "identity", transform) or settings.family not in (None, "gaussian"):
             raise InputError(

@@ -35,6 +35,20 @@ def refuse_other_scale(model: Model, table: Table, sample: Sample, target: str) 
         )
 
 
+def refuse_turning_back_twice(predictions: Floats, response: Link, source: Source, target: str) -> None:
+    """Stop where a model with a stated response plainly predicts the target as it stands."""
+    actual = source.read({target: "number"})[target].values
+    if (known := np.isfinite(actual + predictions)).any():
+        sample, own = Sample(actual[known]), predictions[known]
+        with np.errstate(all="ignore"):
+            plain, turned = (sample.r_squared(each) or 0 for each in (own, SCALES[response].backward(own)))
+        if plain > 0.02 and not turned > min(0, plain - 0.2):
+            raise InputError(
+                f"The model's predictions fit {target!r} as they stand (R² {plain:.2f}), and miss it "
+                f"once turned back from {response_text(response, target)}. Remove the key `response`."
+            )
+
+
 def refuse_lost_exposure(
     predictions: Floats, base_margin: float, source: Source, target: str, features: Collection[str]
 ) -> None:

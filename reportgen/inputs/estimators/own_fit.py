@@ -1,6 +1,7 @@
 """A fit's own response, weights, offset and groups, tied to the columns or the rows of the table."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -8,13 +9,14 @@ import numpy as np
 
 from reportgen.errors import InputError
 from reportgen.inputs.derived import proportion_of, sum_of
+from reportgen.inputs.equations.formulas import Formula
 from reportgen.inputs.estimators.pairing import Pairing
 from reportgen.inputs.tables.frames import as_column
 from reportgen.models.adapters.base import Training
 from reportgen.models.equation.expression import Expression, Number, Sum, Variable, call
 from reportgen.models.equation.printing import infix
 from reportgen.models.levels import fold
-from reportgen.models.links import SCALES
+from reportgen.models.links import SCALES, link_from
 from reportgen.table import Column, Floats, Source, Table
 from reportgen.values import Link
 
@@ -47,10 +49,15 @@ class OwnFit:
         if pairing.holds_the_fit or not self.pairing.holds_the_fit:
             self.pairing = pairing
 
-    def response(self, name: str, target: Floats) -> Link | None:
+    def response(self, name: str, target: Floats, stated: Link | None) -> Link | None:
         """The transform of the target to which it was fitted; None where the rows do not show it."""
         errors: dict[Link, float] = {}
-        for link in _RESPONSES:
+        links = [*_RESPONSES, stated or "identity"]
+        with suppress(InputError):
+            formula = Formula([name]).term(self.rows.response)
+            if list(map(fold, formula.features)) == [fold(name)]:
+                links.append(link_from(formula))
+        for link in links:
             if sides := self._beside(name, target, self.rows.target, SCALES[link].forward):
                 with np.errstate(invalid="ignore"):  # such as the logarithm of a count of 0
                     gaps = sides[0] - sides[1]
@@ -58,14 +65,16 @@ class OwnFit:
         if not errors:
             return None
         best, spread = min(errors, key=errors.__getitem__), np.std(self.rows.target)
+        if stated and errors.get(stated, np.inf) <= 1e-6 * spread:  # however it is spelled
+            return stated
         if errors[best] <= (0.01 if best == "identity" else 1e-6) * spread:  # a table may round its target
             return best
         if self._in_frame(name) is None and not self._rises_with(target):
             return None  # another measurement on the same rows
         raise InputError(
-            f"The model was fitted to other values than {name!r}, and they are not its log, log1p, log2, "
-            "log10, square root, inverse or logit. Add the fit's own response to the table as a column, and "
-            "make that data.target."
+            f"The model was fitted to other values than {name!r}, and no usual transform gives them. "
+            "Give the formula under [model], as `response`; or add the fit's own response to the table as a "
+            "column, and make that data.target."
         )
 
     def counts(self, name: str, target: Floats) -> tuple[str | None, Floats]:

@@ -8,7 +8,7 @@ from reportgen.errors import InputError
 from reportgen.inputs.equations.keys import read_offset, refuse_target_in, response_link, response_text
 from reportgen.inputs.estimators.features import with_features
 from reportgen.inputs.estimators.loaded import LoadedEstimator
-from reportgen.inputs.estimators.misreadings import refuse_lost_exposure
+from reportgen.inputs.estimators.misreadings import refuse_lost_exposure, refuse_turning_back_twice
 from reportgen.inputs.estimators.own_fit import OwnFit
 from reportgen.inputs.estimators.saved import checked
 from reportgen.inputs.estimators.tying import own_predictions, with_better_start, with_date_unit, with_own_fit
@@ -67,6 +67,15 @@ def read_estimator(estimator: Any, source: Source, settings: ModelSource, data: 
         refuse_lost_exposure(
             own_predictions(loaded, source), adapter.base_margin, source, data.target, loaded.kinds
         )
+    if (response := loaded.reading.response) and response != "identity":
+        if settings.response and not rows:
+            refuse_turning_back_twice(own_predictions(loaded, source), response, source, data.target)
+        else:  # the chapter quotes the study's own key itself
+            note = (
+                f"The model was fitted to {response_text(response, data.target)}, and its predictions are "
+                "turned back with no correction for bias."
+            )
+            loaded = replace(loaded, fitting=loaded.fitting.with_notes(note))
     return _finished(loaded)
 
 

@@ -40,15 +40,11 @@ def with_own_fit(
                 f"It predicts a proportion of trials, and the target {data.target!r} is a count."
             )
     if not reading.classes and not proportion:
-        found = fit.response(data.target, target)
+        found = fit.response(data.target, target, reading.response)
         if found and reading.response not in (None, found):
             own = data.target if found == "identity" else response_text(found, data.target)
             raise InputError(
                 f"response is {settings.response!r}, but the model was fitted to {own}. Remove the key."
-            )
-        if found not in (None, "identity"):
-            fit.notes.append(
-                f"The model was fitted to {found}({data.target}), and its predictions are turned back."
             )
     response = found or reading.response
     with np.errstate(all="ignore"):

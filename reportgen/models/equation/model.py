@@ -20,7 +20,7 @@ from reportgen.models.equation.terms import Term, split_terms, with_unique_names
 from reportgen.models.equation.weighted_term import WeightedTerm
 from reportgen.models.fitting import Fitting
 from reportgen.models.levels import Factor
-from reportgen.models.links import SCALES
+from reportgen.models.links import SCALES, is_formula
 from reportgen.models.protocol import Design, Model, Points
 from reportgen.sample import Sample
 from reportgen.table import Floats, Kind, Source, Table
@@ -102,7 +102,12 @@ class EquationModel(Model):
         if not (finite := np.isfinite(total)).all():
             self.term_values(table.take(~finite))  # raises unless a missing value is the cause
             self._offset_values(table.take(~finite))
-        return self.finish(total)[np.newaxis]
+        outputs = self.finish(total)
+        if is_formula(self.link) and (lost := finite & ~np.isfinite(outputs)).any():
+            raise InputError(
+                f"{table.locate(lost)}: no value of y gives the model's prediction of {self.link}."
+            )
+        return outputs[np.newaxis]
 
     def unclipped(self) -> "EquationModel":
         return replace(self, bounds=None) if self.bounds else self
@@ -201,7 +206,7 @@ class EquationModel(Model):
         with np.errstate(all="ignore"):
             target = SCALES[self.link].forward(sample.target) if how.transforms_response else sample.target
         if (undefined := ~np.isfinite(target)).any():
-            raise UnfittableError(f"{table.locate(undefined)}: the target has no finite {self.link}.")
+            raise UnfittableError(f"{table.locate(undefined)}: the transformed target has no finite value.")
         if not FAMILIES[self.family].admits(target):
             raise UnfittableError(
                 f"For the {self.family} family the target must hold {FAMILIES[self.family].support}."

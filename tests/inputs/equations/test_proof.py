@@ -290,3 +290,24 @@ def test_cut_and_levels_that_hold_brackets(read):
     for head in ("cut(x, 3)", "band"):
         table = tidy(fit, ["(Intercept)", f"{head}(1.7,2.3]", f"{head}(2.3,3]", "I(!z > 0)TRUE"])
         assert predictions(read(table, frame=frame), frame) == pytest.approx(fit.predict())
+
+
+@pytest.mark.parametrize(
+    ("response", "forward", "back"),
+    [
+        ("log2(n + 1 / 12)", lambda n: np.log2(n + 1 / 12), lambda s: 2**s - 1 / 12),
+        ("(n^0.3 - 1) / 0.3", lambda n: (n**0.3 - 1) / 0.3, lambda s: (0.3 * s + 1) ** (1 / 0.3)),
+    ],
+)
+def test_a_response_with_a_constant_is_found_or_stated(response, forward, back, read):
+    frame = FRAME.assign(fitted=forward(FRAME.n))
+    mixed = smf.mixedlm("fitted ~ x + z", frame, groups="plot").fit()
+    for fit in (smf.ols("fitted ~ x + z", frame).fit(), mixed):
+        for keys in ({}, {"response": response}):
+            loaded = read(fit.params, "n", **keys)
+            assert loaded.keys == {"response": response} and loaded.equation.fitting.is_proved
+            assert predictions(loaded) == pytest.approx(back(fit.predict(frame).to_numpy()))
+        with pytest.raises(InputError, match="are those of a linear"):
+            read(fit.params, "n", response="log(n + 1 / 12)")
+    with pytest.raises(InputError, match="has no value in some"):
+        read(fit.params, "n", rows(1), response="log(n)")

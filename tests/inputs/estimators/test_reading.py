@@ -8,6 +8,7 @@ import statsmodels.formula.api as smf
 from sklearn import linear_model
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -142,3 +143,11 @@ def test_a_key_that_contradicts_the_model_stops(keys, message, plots, load):
     frame = plots()
     with pytest.raises(InputError, match=message):
         load(frame, linear_model.LogisticRegression().fit(frame[["x"]], frame.ill), "ill", **keys)
+
+
+def test_an_estimators_own_response_is_told_and_never_turned_back_twice(plots, load):
+    frame = plots()
+    own = TransformedTargetRegressor(Ridge(), func=np.log1p, inverse_func=np.expm1).fit(frame[["x"]], frame.y)
+    assert "fitted to log1p(y)" in load(frame, own).main.model.fitting.notes[-1]
+    with pytest.raises(InputError, match="Remove the key `response`"):
+        load(frame, Ridge().fit(frame[["x"]], frame.y), response="log2(y + 0.5)")

@@ -115,7 +115,16 @@ def test_a_formulas_columns_serve_on_new_rows(plots, load):
     assert not loaded.main.model.fitting.is_proved
 
 
-@pytest.mark.parametrize("left", ["I(y / 1000)", "np.log(y + 0.5)", "np.log(y / years)"])
+@pytest.mark.parametrize(
+    ("left", "back"),
+    [("I(y / 1000)", lambda s: s * 1000), ("np.log2(y + 5 / 60)", lambda s: 2**s - 5 / 60)],
+)
+def test_a_formulas_own_response_is_turned_back(left, back, plots, load, predicted):
+    fit = smf.ols(f"{left} ~ x", plots()).fit()
+    np.testing.assert_allclose(predicted(load(plots(), fit)), back(fit.predict()))
+
+
+@pytest.mark.parametrize("left", ["I(y + np.log(y))", "np.log(y / years)"])
 def test_a_response_that_cannot_be_turned_back_stops(left, plots, load):
     with pytest.raises(InputError, match="other values than 'y'"):
         load(plots(), smf.ols(f"{left} ~ x", plots()).fit())

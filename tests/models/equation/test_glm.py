@@ -100,5 +100,5 @@ def test_a_refit_keeps_how_the_model_was_fitted():
     assert ours.fitting.reported[0] is None
     assert ours.fitting.reported[1].interval == pytest.approx(theirs.conf_int()[0])
     assert model.refit(table, Sample(-target)) is None
-    with pytest.raises(InputError, match="no finite log"):
+    with pytest.raises(InputError, match="no finite value"):
         model.fit(table, Sample(-target))

@@ -27,6 +27,7 @@ _LINKS: dict[Family, tuple[Link, ...]] = {
     "inverse_gaussian": ("inverse_squared", "log", "inverse", "identity"),
 }
 _RESPONSES: tuple[Link, ...] = ("log", "log1p", "log10", "log2", "sqrt", "inverse", "logit", "probit")
+_RESPONSES += ("asinh(y)", "cbrt(y)", "asin(sqrt(y))")
 _FAMILY_NAMES = {"gaussian": "Gaussian", "poisson": "Poisson", "inverse_gaussian": "inverse Gaussian"}
 
 
@@ -74,7 +75,7 @@ class Reading:
         is_logistic = (self.family, self.link) == ("binomial", "logit")
         name = "logistic" if is_logistic else name
         model = f"{'an' if name[0] == 'i' else 'a'} {name}{' mixed' * is_mixed} model"
-        model += f" of {self.link}({target})" * self.transforms_response
+        model += f" of {response_text(self.link, target)}" * self.transforms_response
         extras = [f"the {self.link.replace('_', ' ')} link"] * (not (self.is_linear or is_logistic))
         extras += [f"the offset {infix(self.offset)}"] if self.offset else []
         extras += [f"row weights from {self.weights}"] if self.weights else []

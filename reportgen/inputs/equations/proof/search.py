@@ -13,12 +13,14 @@ from reportgen.inputs.equations.proof.random_effects import read_variances
 from reportgen.inputs.equations.proof.readings import Reading, Stated, possible_readings
 from reportgen.inputs.equations.proof.recoding import Recoder
 from reportgen.inputs.equations.proof.refits import Covariance, Refit, TableRefitter
+from reportgen.inputs.equations.proof.responses import solved_responses
 from reportgen.inputs.equations.proof.screening import Screen
 from reportgen.inputs.equations.table_terms import Schemes
 
 Orders = Mapping[str, tuple[str, ...]]
 _WORK, _MOST_WORK = 1e8, 2e11  # rows x (terms² + 200): of the refits in one round, and of a single one
 SAME_DISTANCE = 1e-3
+_SOLVED = 1e-5  # standard errors, for a reading with a constant that was solved for
 _MOST_ALPHAS = 10  # columns of weights under which a negative binomial's alpha is estimated
 _FAR = 6.0  # standard errors
 _NEAR = 0.35  # standard errors: about as far as Laplace's approximation lies from quadrature
@@ -83,7 +85,21 @@ class Search:
         for candidates, weights in self._rounds(readings, stated):
             if matches := plain + list(self._round(candidates, weights, stated)):
                 return sorted(matches, key=lambda match: match.rank)
+        if solved := next(self._with_constants(stated), None):
+            return [solved]
         return sorted(self._near, key=lambda match: match.distance)[:1]
+
+    def _with_constants(self, stated: Stated) -> Iterator[Match]:
+        """A constant that was solved for can make up for much, so such a reading must come very close."""
+        plain = Reading(transforms_response=True, offset=stated.offset, weights=stated.weights)
+        is_linear = not self._table.is_ratio and (not self.variances or self.variances.is_linear)
+        if stated.link or stated.family not in (None, "gaussian") or not is_linear:
+            return
+        for reading in solved_responses(plain, self.evidence, self.design, self._refitter):
+            is_flat = self.variances or self.screen.is_flat(reading, [reading.weights])[0]
+            match = self._match(reading, self.design) if is_flat else None
+            if match and match.distance <= _SOLVED and self._has_digits(match, _TOO_COARSE**2):
+                yield match
 
     def _rounds(
         self, readings: list[Reading], stated: Stated
@@ -186,7 +202,7 @@ class Search:
             return 0.02
         return 1e-4 if refit.reading.is_linear else 5e-3
 
-    def _has_digits(self, match: Match) -> bool:
+    def _has_digits(self, match: Match, chance: float = _TOO_COARSE) -> bool:
         """A few estimates of one digit would suit many readings, and so prove none but the plain one."""
         reading, refit = match.reading, match.refit
         if reading == self._plain and not (refit.design.schemes or self.evidence.terms.formula.rebuilt):
@@ -194,7 +210,7 @@ class Search:
         with np.errstate(all="ignore"):
             sizes = np.fmax(np.abs(refit.coefficients), refit.covariance.errors)
             return bool(
-                np.prod(np.fmin(1, 2 * self._table.rounding(is_ratio=reading.is_ratio) / sizes)) < _TOO_COARSE
+                np.prod(np.fmin(1, 2 * self._table.rounding(is_ratio=reading.is_ratio) / sizes)) < chance
             )
 
     def _needs_its_columns(self, match: Match, stated: Stated, columns: int) -> bool:

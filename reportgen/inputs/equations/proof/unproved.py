@@ -6,6 +6,7 @@ from operator import attrgetter
 import numpy as np
 
 from reportgen.errors import InputError
+from reportgen.inputs.equations.keys import response_text
 from reportgen.inputs.equations.proof.evidence import Evidence
 from reportgen.inputs.equations.proof.readings import Reading, Stated
 from reportgen.inputs.equations.proof.screening import SAMPLE
@@ -37,6 +38,12 @@ def assumed_reading(search: Search, stated: Stated, *, names_first_outcome: bool
         for is_first in (False, True)[: 1 + names_first_outcome]
     ]
     reading = min(readings, key=search.screen.error)
+    if not np.isfinite(reading.response(search.evidence.target)).all():
+        raise InputError(
+            f"{_NO_REFIT}. It cannot be a fit of {response_text(reading.link, 'y')} to them, since that "
+            "has no value in some. State under [model] what was fitted, such as "
+            'response = "log2(y + 0.5)" with the target for y, or leave those rows out.'
+        )
     _refuse_without_intercept(search, reading, stated)
     _refuse_better_scale(search, reading, stated)
     if not stated.settles_offset and reading.link == "log":
@@ -134,6 +141,10 @@ def _refuse_better_scale(search: Search, reading: Reading, stated: Stated) -> No
         return
     scale = attrgetter("link", "is_ratio", "is_of_first_outcome")
     rivals = [rival for rival in search.readings(stated) if scale(rival) != scale(reading)]
+    if (
+        not (stated.link or stated.family) and reading.link == "identity"
+    ):  # as if shifted, where there are zeros
+        rivals.append(replace(reading, link="log"))
     if not stated.settles_offset:
         rivals += [new for rival in rivals if rival.link == "log" for new in screen.with_offsets(rival)[:1]]
     errors = {rival: error for rival in rivals if (error := screen.error(rival)) < variance}
@@ -147,7 +158,8 @@ def _refuse_better_scale(search: Search, reading: Reading, stated: Stated) -> No
     else:
         offset = f' and offset = "{infix(best.offset)}"' if best.offset else ""
         advice = (
-            f'They do better with link = "{best.link}"{offset}. State the link or the response under [model]'
+            f'They do better with link = "{best.link}"{offset}, but that is a guess. State under [model] the '
+            "link or the response that was fitted"
         )
     raise InputError(
         f"{_NO_REFIT}, and under the {reading.link} link they predict worse than the mean. {advice}."

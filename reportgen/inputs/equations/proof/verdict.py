@@ -12,7 +12,7 @@ from reportgen.inputs.derived import with_columns
 from reportgen.inputs.equations.binding import stated_orders
 from reportgen.inputs.equations.coefficients import CoefficientTable, digits
 from reportgen.inputs.equations.formulas import Formula
-from reportgen.inputs.equations.keys import with_keys
+from reportgen.inputs.equations.keys import response_text, with_keys
 from reportgen.inputs.equations.proof import precision
 from reportgen.inputs.equations.proof.evidence import Evidence, Target, as_outcomes, regression_target
 from reportgen.inputs.equations.proof.readings import Reading, Stated
@@ -25,7 +25,7 @@ from reportgen.models.equation.least_squares import redundant_terms
 from reportgen.models.equation.model import EquationModel
 from reportgen.models.fitting import Fitting
 from reportgen.models.levels import level_key, match_level
-from reportgen.models.links import PROBABILITY_LINKS
+from reportgen.models.links import PROBABILITY_LINKS, is_formula
 from reportgen.sample import is_binary
 from reportgen.study.models import ComparedModel, ModelSource
 from reportgen.table import Floats, Source
@@ -190,9 +190,10 @@ def _contradiction(
         if name in schemes and schemes[name].levels != order
     ]
     unweighted = ", without row weights" * bool(stated.weights and not found.weights)
+    model = found.describe(target, is_mixed=bool(match.refit.variances))
     return InputError(
         f"The study gives {listed(said or ['other keys'])}, but on these rows the table's estimates are "
-        f"those of {found.describe(target)}{unweighted}. {' '.join([*_coding_notes(match), 'Correct'])} or "
+        f"those of {model}{unweighted}. {' '.join([*_coding_notes(match), 'Correct'])} or "
         "remove the key."
     )
 
@@ -271,10 +272,12 @@ def _unproved(search: Search, stated: Stated, target: Target, class_label: Any) 
         stated.family or reading.family != "gaussian" or variances or reading.transforms_response
     )
     scale = "as it stands" if reading.link == "identity" else f"on the {reading.link} scale"
+    if is_formula(reading.link):
+        scale = f"as a model of {response_text(reading.link, target.name)}"
     scale += ", as the study states" if stated.link else ", which is assumed" * (reading.link != "identity")
     notes = [
-        "The coefficient table could not be checked on these rows: no refit gives its estimates back, as is "
-        f"usual for a penalised, robust or GEE fit, or one made on other rows. It is read {scale}."
+        "The coefficient table could not be checked on these rows: no refit gives its estimates back. Other "
+        f"rows, another response or another method of fitting would explain that. It is read {scale}."
     ]
     notes += ["Its estimates are exponentiated, so the weights are their logarithms."] * reading.is_ratio
     errors = precision.standard_errors(table, is_ratio=reading.is_ratio)
