@@ -116,6 +116,7 @@ def examine_model(data: Path, target: str, model_file: Path, trust: bool) -> Fin
         groups = groups_from_features(features)
     if loaded.class_label and len(loaded.main.model.classes or ()) <= 2:
         keys["class"] = loaded.class_label
+    faults = [fault for fault in faults if not any(f"column {name!r}" in fault for name in identities)]
     found = {
         "identities": identities,
         "weights": fitting.weights in source.headers and fitting.weights,

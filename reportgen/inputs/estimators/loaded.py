@@ -52,7 +52,7 @@ class LoadedEstimator(LoadedModel):
         formula = Formula(self.reading.coding.columns)
         model: Any = as_model(self.original, table, self.reading, formula.term)
         own, found = model.fitting, self.fitting
-        group = next(iter(found.clusters), "group")
+        group = next(iter(found.clusters), "groups of the fit")
         variances = [
             replace(
                 each,
