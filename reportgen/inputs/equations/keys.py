@@ -47,6 +47,8 @@ def response_link(text: str, target: str) -> Link:
     """The transform that the key `response` applies to the target."""
     if fold(text) == fold(target):
         return "identity"
+    if (bare := text.strip().lower()) in SCALES:
+        return bare
     link, inner = split_transform(text)
     if fold(target) in (fold(inner), fold(inner.strip("`"))):
         return link
@@ -57,7 +59,7 @@ def response_link(text: str, target: str) -> Link:
         return link_from(formula)
     except InputError as error:
         raise InputError(
-            f"response is {text[:80]!r}: {error} It is a formula that can be turned back, such as "
+            f"response is {text[:80]!r}: {error} Give a formula that can be turned back, such as "
             f'response = "{response_text("log2(y + 0.5)", target)}".'
         ) from None
 

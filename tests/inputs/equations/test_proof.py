@@ -9,6 +9,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 from reportgen import Equation, InputError
+from reportgen.inputs.equations.keys import response_link
 from reportgen.inputs.equations.proof import screening
 from reportgen.inputs.equations.reading import read_equation
 from reportgen.inputs.tables.frames import FrameSource
@@ -311,3 +312,8 @@ def test_a_response_with_a_constant_is_found_or_stated(response, forward, back, 
             read(fit.params, "n", response="log(n + 1 / 12)")
     with pytest.raises(InputError, match="has no value in some"):
         read(fit.params, "n", rows(1), response="log(n)")
+
+
+@pytest.mark.parametrize("name", ["log", "log1p", "sqrt", "inverse"])
+def test_a_response_may_be_named_alone(name):
+    assert response_link(name.title(), "time") == response_link(f"{name}(time)", "time") == name
