@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.charts.types import Curve, Line, Lines
-from reportgen.present.formats import span
+from reportgen.present.formats import could_be_years, span
 from reportgen.stats.dependence import CurveRows, Dependence
 from reportgen.table import Floats, Integers
 from reportgen.values import Grid, Numbers
@@ -56,12 +56,14 @@ def drawn_points(
     grid = dependence.grid
     if isinstance(grid[0], str):
         drawn = np.sort(np.argsort(-np.array(rug), kind="stable")[:most_levels])
-        note = f"Only the {len(drawn)} most frequent of {len(grid):,} levels"
+        note = f"Only {len(drawn)} of {len(grid):,} levels, by frequency"
         if not (dependence.is_ordered or len(drawn) < 3 or _are_numbers(grid)):
             drawn = drawn[np.argsort(np.array(dependence.mean)[drawn], kind="stable")]
     else:
         drawn, ends = np.arange(len(grid))[without_outliers(grid)], (float(grid[0]), float(grid[-1]))
-        note = f"The data run further, from {span(ends, dates=dependence.is_date)}"
+        note = (
+            f"The data run further, from {span(ends, dates=dependence.is_date, years=could_be_years(*ends))}"
+        )
     return drawn, note if len(drawn) < len(grid) else None
 
 

@@ -51,9 +51,23 @@ def significant(value: float | None, digits: int = 4) -> str:
     return _without_zeros(fixed(value, max(0, digits - 1 - int(power))))
 
 
+def unzeroed(value: float, write: Format) -> str:
+    """A value of the data, with digits of its own where the format would round it to zero."""
+    return significant(value, 2) if value and _is_zero(write(value)) else write(value)
+
+
+def gap(value: float, write: Format) -> str:
+    """The same for a difference or an end of its interval, unless it is only the error of arithmetic."""
+    text = write(value)
+    return significant(value, 1) if _is_zero(text) and not _is_zero(write(1e4 * value)) else text
+
+
+def _is_zero(text: str) -> bool:
+    return not text.split()[0].strip("0.%")
+
+
 def signed(text: str) -> str:
-    is_zero = not text.split()[0].strip("0.%")
-    return text if is_zero or not text[0].isdigit() else f"+{text}"
+    return text if _is_zero(text) or not text[0].isdigit() else f"+{text}"
 
 
 def bounds(interval: Interval, write: Format) -> str:
@@ -65,20 +79,23 @@ def bounds(interval: Interval, write: Format) -> str:
     return span(interval) if is_blurred else f"{low} to {high}"
 
 
-def span(ends: tuple[float, float], *, dates: bool = False) -> str:
+def span(ends: tuple[float, float], *, dates: bool = False, years: bool = False) -> str:
     """Such as "2021 to 2026", with enough digits to show how far apart the ends are."""
     low, high = ends
     if dates:
         return " to ".join(date(end, with_time=high - low < 3) for end in ends)
     closeness = max(abs(low), abs(high)) / (high - low) if high > low else 1
     digits = min(15, 3 + max(0, math.floor(math.log10(closeness))))
-    is_short = max(abs(low), abs(high)) < 10_000
-    return " to ".join(plain(end, digits) if is_short else significant(end, digits) for end in ends)
+    return " to ".join(plain(end, digits, year=years) for end in ends)
 
 
-def plain(value: float, digits: int = 4) -> str:
-    """A value of a feature. Four digits take no comma, since they may be a year."""
-    return significant(value, digits).replace(",", "" if abs(value) < 10_000 else ",")
+def could_be_years(least: float | None, greatest: float | None) -> bool:
+    return 1500 <= (least or 0) <= (greatest or 0) <= 2200
+
+
+def plain(value: float, digits: int = 4, *, year: bool = False) -> str:
+    """A value of a feature. A year takes no comma."""
+    return significant(value, digits).replace(",", "" if year else ",")
 
 
 def date(days: float, *, with_time: bool = False) -> str:
@@ -101,7 +118,7 @@ class Units:
 
     def observed(self, value: float) -> str:
         """A value as the table has it: a whole number, such as a count, gets no decimals."""
-        return fixed(value, 0) if value.is_integer() and abs(value) < 1e9 else self(value)
+        return fixed(value, 0) if value.is_integer() and abs(value) < 1e9 else unzeroed(value, self)
 
 
 def _times_ten_to(power: int) -> str:

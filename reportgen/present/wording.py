@@ -15,7 +15,7 @@ from reportgen.models.equation.parser import parse_expression
 from reportgen.models.equation.printing import display
 from reportgen.models.levels import fold
 from reportgen.models.links import is_formula, linked
-from reportgen.present.formats import Units, date, fixed, plain, significant, span
+from reportgen.present.formats import Units, could_be_years, date, fixed, plain, significant, span
 from reportgen.present.measures import Unit
 from reportgen.present.nouns import name_and_unit, names_an_event, truth_of
 from reportgen.present.tabular import Field, Tabular
@@ -100,6 +100,15 @@ class Wording:
     def is_date(self, column: str) -> bool:
         return column in self._features and self._features[column].is_date
 
+    def is_year(self, column: str) -> bool:
+        """Whether every value of the feature could be one."""
+        return column in self._years
+
+    @cached_property
+    def _years(self) -> set[str]:
+        ranges = {row.feature: row.summaries[0] for row in self.results.descriptives}
+        return {name for name, each in ranges.items() if could_be_years(each.min, each.max)}
+
     def value(self, feature: str, value: float) -> str:
         """A point on a numeric feature's curve, to about a tenth of the span of its swing."""
         low, high = (row := self._features[feature]).span or (value, value)
@@ -109,17 +118,20 @@ class Wording:
             value = round(
                 value, max(1 - math.floor(math.log10(high - low)), 0 if abs(value) < 10_000 else -300)
             )
-        return plain(value, 12)
+        return plain(value, 12, year=self.is_year(feature))
 
-    def span(self, feature: str) -> str:
-        """The values between which its swing is taken."""
-        return span((row := self._features[feature]).span, dates=row.is_date)
+    def span(self, feature: str, ends: tuple[float, float] | None = None) -> str:
+        """Two of its values: by default, those between which its swing is taken."""
+        row = self._features[feature]
+        return span(ends or row.span, dates=row.is_date, years=self.is_year(feature))
 
     def cell(self, feature: str, value: float | str | None) -> str:
         """A value as a row or a grid has it."""
         if value is None or isinstance(value, str):
             return "missing" if value is None else value
-        return date(value, with_time=bool(value % 1)) if self._features[feature].is_date else plain(value)
+        if self._features[feature].is_date:
+            return date(value, with_time=bool(value % 1))
+        return plain(value, year=self.is_year(feature))
 
     def group(self, name: str) -> str:
         """A group is named after a column only where the study names no groups."""

@@ -1,6 +1,7 @@
 """The filters with which a template writes a study's numbers, names and lists."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from markupsafe import Markup
@@ -22,7 +23,7 @@ def filters_for(words: Wording) -> dict[str, Callable[..., Any]]:
             return forms[number != 1]
         return italic(words.label(column)) + " label" + "s" * (number != 1)
 
-    return {
+    filters: dict[str, Callable[..., Any]] = {
         "labels": labels,
         "bare": lambda column: italic(name_and_unit(words.label(column))[0]),
         **{
@@ -39,7 +40,10 @@ def filters_for(words: Wording) -> dict[str, Callable[..., Any]]:
         "citing": citing,
         "count": count,
         "series": series,
+        "points": lambda share: formats.gap(100 * share, partial(formats.fixed, decimals=0)),
+        "gap": lambda value, write="fixed": formats.gap(value, filters.get(write, write)),
     }
+    return filters
 
 
 def count(number: int, noun: str = "") -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import attrgetter, mul
 from typing import Any, Literal, get_args
 
@@ -11,7 +12,7 @@ import numpy as np
 from reportgen.context import Context
 from reportgen.errors import InputError, suggest
 from reportgen.models.levels import level_key, match_level
-from reportgen.present.formats import bounds
+from reportgen.present.formats import bounds, gap
 from reportgen.present.measures import PLAIN, Measure, Unit
 from reportgen.present.tabular import Show, Tabular, attributes, ends, tabulate
 from reportgen.present.wording import Wording
@@ -27,7 +28,7 @@ from reportgen.values import Interval
 NEEDS_NO_MODEL = True
 Verdict = Literal["supported", "qualified", "challenged", "not tested"]
 StatisticScale = Literal["target", "effect", "variance"]  # only stored results hold "effect"
-Doubt = Literal["curve turns", "adjusted differs", "few clusters"]
+Doubt = Literal["curve turns", "adjusted differs", "few clusters", "below chance"]
 _SCALES: dict[str, StatisticScale] = {"direction": "target", "contrast": "target"}
 
 
@@ -178,7 +179,13 @@ def _weigh_ranking(claim: RankingClaim, context: Context) -> ClaimResult:
             f"The claim {claim.text!r} names no group: {unknown[0]!r}. {suggest(unknown[0], estimates)}"
         )
     larger, smaller = map(estimates.get, pair)
-    return _judge(claim, larger - smaller if larger and smaller else None, claim.margin, *pair)
+    result = _judge(claim, larger - smaller if larger and smaller else None, claim.margin, *pair)
+    if claim.kind == "identity" and larger and smaller and result.verdict != "qualified":
+        # An adjusted R² below zero explains nothing, however far below it lies.
+        lead = abs(max(larger.value, 0) - max(smaller.value, 0))
+        if not lead or lead < claim.margin:
+            return replace(result, verdict="qualified", doubt="below chance")
+    return result
 
 
 def _judge(
@@ -265,7 +272,7 @@ def _evidence(claim: ClaimResult, words: Wording) -> dict[str, Any]:
     return {
         "result": claim,
         "target": words.outcome(claim.class_label),
-        "write": _unit(claim, words).write,
+        "write": partial(gap, write=_unit(claim, words).write),
         "size": abs(claim.statistic or 0),
         "ends": sorted(sign * end for end in claim.interval or ()),
         "effect": next((row for row in words.results.features if row.feature in subject), None),

@@ -197,7 +197,7 @@ def _sides(code: Recoding, words: Wording) -> tuple[str, str] | None:
     cut = (
         words.cell(code.feature, code.threshold)
         if words.feature(code.feature).is_date
-        else plain(code.threshold, 12)
+        else plain(code.threshold, 12, year=words.is_year(code.feature))
     )
     return (
         (f"below {cut}", f"at least {cut}")
@@ -243,6 +243,12 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
             "even_factors": [row for row in words.results.features if row.feature in factors],
             "more": [row.feature for row in clear[_NAMED_TERMS:]],
             "unclear": [row.feature for row in unclear],
+            "overruled": [
+                _statement(own, row, words)
+                for row in unclear
+                if row.interval and not spans_zero(row.interval)
+            ],
+            "scale": words.effect_scale if words.scale in ("inverse", "transformed") else None,
             **_headlines(own, [row for row in measured if row.level is None or row.recodes], words),
         }
     }
@@ -289,7 +295,19 @@ def _statement(table: ModelCoefficients, row: Coefficient, words: Wording) -> di
         "levels": None if {*truths} == {False, True} else levels,
         "per": None if levels else words.per(row.feature, step_of(row, words) or 1),
         "is_picked": row in picked_gaps(table),
+        "passed_over": _wider_gap(table, row, words) if row in picked_gaps(table) else None,
         "is_date": words.is_date(row.feature),
         "value": write(sign * row.estimate),
         "interval": " to ".join(map(write, sorted(sign * end for end in row.study_interval))),
     }
+
+
+def _wider_gap(table: ModelCoefficients, gap: Coefficient, words: Wording) -> tuple[str, str] | None:
+    """The factor's highest and lowest levels, if they are further apart than its widest clear gap."""
+    extremes = words.feature(gap.term).extremes[::-1]
+    weights = {
+        match_level(row.level, extremes): row.estimate
+        for row in table.rows
+        if row.feature == gap.feature and row.level is not None
+    }
+    return extremes if abs(weights.get(0, 0) - weights.get(1, 0)) > gap.estimate * (1 + 1e-9) else None

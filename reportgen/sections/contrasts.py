@@ -12,7 +12,7 @@ import numpy as np
 from reportgen.context import Context
 from reportgen.errors import InputError, suggest
 from reportgen.models.levels import fold
-from reportgen.present.formats import signed, span
+from reportgen.present.formats import signed
 from reportgen.present.measures import Measure, Unit
 from reportgen.present.tabular import Show, Tabular, attributes, ends, show_interval, show_number, tabulate
 from reportgen.present.wording import Wording, slugs
@@ -159,7 +159,7 @@ def _compared(row: FeatureContrast, words: Wording) -> str:
         return words.per(row.feature, row.step)
     if isinstance(row.start, str) or isinstance(row.end, str):
         return f"{row.end} against {row.start}"
-    return " against ".join(reversed(span((row.start, row.end)).split(" to ")))
+    return " against ".join(reversed(words.span(row.feature, (row.start, row.end)).split(" to ")))
 
 
 def tables(result: Result, words: Wording) -> dict[str, Tabular | None]:

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.charts.types import Chart, Heatmap
 from reportgen.context import Context
 from reportgen.present.drawn import drawn
-from reportgen.present.formats import fixed
+from reportgen.present.formats import fixed, unzeroed
 from reportgen.present.measures import COUNT, Measure
 from reportgen.present.wording import Wording
 from reportgen.sample import Sample
@@ -82,8 +82,10 @@ def _cell_means(sample: Sample, first: Column, second: Column) -> CellMeans:
 def _axis(labels: Column, sample: Sample) -> tuple[Integers, tuple[str, ...]]:
     """Each row's place along an axis of the heat map (-1 if it is not drawn), and that axis's labels."""
     codes, levels = labels.codes, labels.levels or ()
-    frequent = np.argsort(-sample.sums_by(codes), kind="stable")[:_DRAWN_LABELS]
-    shown = frequent[np.argsort(-sample.means_by(codes, sample.target)[frequent], kind="stable")]
+    by_mean = np.argsort(-sample.means_by(codes, sample.target), kind="stable")
+    # Of equally frequent labels, those in the middle are the least missed.
+    from_an_end = np.minimum(ranks := np.arange(len(by_mean)), ranks[::-1])
+    shown = by_mean[np.sort(np.lexsort((from_an_end, -sample.sums_by(codes)[by_mean]))[:_DRAWN_LABELS])]
     places = np.full(len(levels), -1)
     places[shown] = np.arange(len(shown))
     return places[codes], tuple(levels[code] for code in shown)
@@ -121,7 +123,9 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
     are_whole = all(end.is_integer() and abs(end) < 1e9 for end in ends)
     return {
         "lost_to_comparison": sum(gap.rows for gap in result.data.left_out if gap.for_comparison),
-        "target_range": " to ".join(fixed(end, 0) if are_whole else words.units(end) for end in ends),
+        "target_range": " to ".join(
+            fixed(end, 0) if are_whole else unzeroed(end, words.units) for end in ends
+        ),
     }
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from reportgen.context import Context
-from reportgen.present.formats import Units, date, fixed, percent
+from reportgen.present.formats import Units, date, fixed, percent, unzeroed
 from reportgen.present.tabular import Field, Tabular
 from reportgen.present.wording import Wording
 from reportgen.sample import Sample, is_binary
@@ -131,7 +131,7 @@ def _lines(rows: tuple[Described, ...], words: Wording) -> Iterator[_Line]:
         by_feature.setdefault(row.feature, []).append(row)
     for feature, (first, *_) in by_feature.items():
         if first.kind != "levels":
-            yield _number_line(first, words.label(feature))
+            yield _number_line(first, words)
             continue
         levels = by_feature[feature]
         yield _Line(words.label(feature), ("",) * len(first.summaries), "", first.missing, feature)
@@ -149,7 +149,7 @@ def _count(rows: int, share: float) -> str:
     return f"{rows:,} ({percent(share)})"
 
 
-def _number_line(row: Described, name: str) -> _Line:
+def _number_line(row: Described, words: Wording) -> _Line:
     whole = row.summaries[0]
     middle = (whole.q3 or 0) - (whole.q1 or 0)
     units = Units((row.is_skewed and middle) or whole.sd or abs(whole.mean or 0))
@@ -160,7 +160,7 @@ def _number_line(row: Described, name: str) -> _Line:
             return _date(row, number)
         if row.is_whole and number is not None and abs(number) < 1e9 and not number % 1:
             return fixed(number, 0).replace(",", "" if is_year else ",")
-        return units(number)
+        return units(number) if number is None else unzeroed(number, units)
 
     def cell(part: Statistics) -> str:
         if not part.n:
@@ -171,9 +171,9 @@ def _number_line(row: Described, name: str) -> _Line:
             return f"{value(part.median)} [{value(part.q1)}; {value(part.q3)}]"
         return units(part.mean) + ("" if part.sd is None else f" ± {units(part.sd)}")
 
-    is_year = row.kind == "number" and row.is_whole and 1800 <= (whole.min or 0) <= (whole.max or 0) <= 2100
+    is_year = row.kind == "number" and row.is_whole and words.is_year(row.feature)
     extent = f"{value(whole.min)} to {value(whole.max)}" if whole.n and row.kind != "indicator" else ""
-    name += " = 1" * (row.kind == "indicator")
+    name = words.label(row.feature) + " = 1" * (row.kind == "indicator")
     return _Line(name, tuple(map(cell, row.summaries)), extent, row.missing, row.feature)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.charts.types import Bar, Bars, Chart
 from reportgen.context import Context, shared
-from reportgen.present.formats import Format, correlation, signed, span
+from reportgen.present.formats import Format, correlation, signed
 from reportgen.present.measures import CORRELATION, COUNT, Measure
 from reportgen.present.tabular import Show, Tabular, attributes, ends, show_interval, show_number, tabulate
 from reportgen.present.wording import SHOWN_BARS, Wording, slugs
@@ -214,9 +214,7 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
         "has_tails": any(row.span and not row.is_two_valued for row in result.features),
         "spans": {row.feature: words.span(row.feature) for row in result.features if row.span},
         "wider_spans": {
-            row.feature: span(row.beyond_swing, dates=words.is_date(row.feature))
-            for row in ranked
-            if row.beyond_swing
+            row.feature: words.span(row.feature, row.beyond_swing) for row in ranked if row.beyond_swing
         },
         "steps": {
             row.feature: [words.cell(row.feature, end) for end in row.span][

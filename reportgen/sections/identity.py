@@ -223,9 +223,19 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
     )
     inflated = [row for row in ranked if (row.variance_explained or 0) - (row.adjusted or 0) > _INFLATION]
     has_groups = words.results.model.groups_from != "features"
+    # Within nested labels a group has two ceilings, and the lower says all.
+    lowest = {
+        group: row.column
+        for row in sorted(ranked, key=lambda row: -(row.variance_explained or 0))
+        for group in row.ceiling_for
+    }
+    ceilings = (
+        replace(row, ceiling_for=tuple(group for group in row.ceiling_for if lowest[group] == row.column))
+        for row in ranked
+    )
     return {
         "ranked_identities": ranked,
         "inflated_identities": inflated,
         "quotes_adjusted": any(row in inflated for row in ranked[:2]),
-        "ceilings": [row for row in ranked if row.ceiling_for and has_groups],
+        "ceilings": [row for row in ceilings if row.ceiling_for and has_groups],
     }

@@ -113,7 +113,7 @@ def test_the_summary_reports_no_association_that_noise_could_give(trial, prose):
     random = np.random.default_rng(3)
     noise = trial.with_columns(y=random.normal(size=72), pair=np.arange(72) // 2)
     summary = prose(noise, ["soil", "dose"], identities=["pair"]).split("[1 ")[0]
-    assert "being equal" not in summary and "Adjusted for the number of labels" in summary
+    assert "being equal" not in summary and "than chance would" in summary
 
 
 def test_a_claim_quotes_the_values_between_which_its_swing_is_taken(trial, prose):

@@ -93,7 +93,7 @@ def test_a_fit_that_ignores_the_clusters_keeps_its_numbers_and_is_said_to_be_nar
     _, slope = analyse(frame, fit, "score", clusters=["site"]).coefficients[0].rows
     assert slope.interval == pytest.approx(tuple(fit.conf_int().loc["height"]))
     assert np.ptp(slope.study_interval) > 2 * np.ptp(slope.interval)
-    assert "They are narrower" in prose(frame, fit, "score", clusters=["site"])
+    assert "are wider, the text goes by those" in prose(frame, fit, "score", clusters=["site"])
 
 
 def test_a_mixed_model_has_its_variances_and_both_r2(analyse):
