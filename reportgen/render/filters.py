@@ -41,7 +41,7 @@ def filters_for(words: Wording) -> dict[str, Callable[..., Any]]:
         "count": count,
         "series": series,
         "points": lambda share: formats.gap(100 * share, partial(formats.fixed, decimals=0)),
-        "gap": lambda value, write="fixed": formats.gap(value, filters.get(write, write)),
+        "gap": lambda value, write="fixed": formats.gap(value, filters[write]),
     }
     return filters
 
