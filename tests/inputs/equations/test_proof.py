@@ -317,3 +317,12 @@ def test_a_response_with_a_constant_is_found_or_stated(response, forward, back, 
 @pytest.mark.parametrize("name", ["log", "log1p", "sqrt", "inverse"])
 def test_a_response_may_be_named_alone(name):
     assert response_link(name.title(), "time") == response_link(f"{name}(time)", "time") == name
+
+
+@pytest.mark.parametrize("kind", ["HC0", "HC1", "HC2", "HC3"])
+def test_the_closest_robust_covariance_is_named_if_the_digits_tell(read, kind):
+    frame = rows(count=2000)
+    fit = smf.ols("y ~ x + z", frame).fit(cov_type=kind)
+    table = pd.DataFrame({"estimate": fit.params, "std.error": fit.bse}).rename_axis("term")
+    for printed, named in ((table, f"robust ({kind})."), (table.round({"std.error": 3}), "robust.")):
+        assert named in " ".join(read(printed, frame=frame).equation.fitting.notes)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from reportgen.inputs.equations.proof.refits import Covariance, Refit
 from reportgen.models.equation.glm import wald
 from reportgen.models.fitting import Reported
 from reportgen.table import Floats
+
+_SLACK, _LOOSE_SLACK, _EXACT = 2e-3, 0.06, 1e-7  # of a standard error, beyond its rounding
 
 
 def standard_errors(table: CoefficientTable, *, is_ratio: bool, near: Floats | None = None) -> Floats:
@@ -39,15 +42,30 @@ def own_covariance(refit: Refit, evidence: Evidence) -> Covariance | None:
         refit.glm is None or refit.reading.family == "negative_binomial" or bool(np.isnan(printed).all())
     )
     with np.errstate(all="ignore"):
-        slack = np.nan_to_num(rounding(printed) / printed) + 2e-3
-        slack += table.rounding(is_ratio=True) if refit.reading.is_ratio else 0
-        for covariance in refit.covariances(evidence):
+        rounded = np.nan_to_num(rounding(printed) / printed)
+        rounded += table.rounding(is_ratio=True) if refit.reading.is_ratio else 0
+
+        def miss(covariance: Covariance) -> float:
             ratios = np.nan_to_num(errors / covariance.errors, nan=1)
-            is_loose = is_loose and covariance is refit.covariance
-            if (np.abs(ratios - 1) <= (slack + 0.06 * is_loose) * np.fmax(ratios, 1))[errors > 0].all():
-                scale = np.outer(ratios, ratios) if is_loose and digits(printed)[1] > 4 else 1
-                return replace(covariance, matrix=covariance.matrix * scale)
+            return float(
+                np.max(np.abs(ratios - 1) / np.fmax(ratios, 1) - rounded, where=errors > 0, initial=0)
+            )
+
+        if miss(usual := refit.covariance) <= (_SLACK + _LOOSE_SLACK if is_loose else _EXACT):
+            ratios = np.nan_to_num(errors / usual.errors, nan=1)
+            scale = np.outer(ratios, ratios) if is_loose and digits(printed)[1] > 4 else 1
+            return replace(usual, matrix=usual.matrix * scale)
+        for _, alike in groupby(refit.covariances(evidence), lambda each: each.clusters):
+            misses = {each: miss(each) for each in alike}
+            if (least := min(misses.values())) <= _SLACK:
+                return _first_of([each for each in misses if misses[each] <= 2 * least + _EXACT])
     return None
+
+
+def _first_of(closest: list[Covariance]) -> Covariance:
+    """The variant of a robust covariance is named only if the table's digits tell it from the others."""
+    first, *others = closest
+    return replace(first, kind="robust") if others and first.kind.startswith("robust") else first
 
 
 def degrees_of_freedom(table: CoefficientTable, otherwise: float) -> float:
