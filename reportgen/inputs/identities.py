@@ -18,6 +18,10 @@ _EVEN, _FEWEST_CELLS = 0.75, 12  # the share of a grid's cells that hold as many
 REPEATS = re.compile(r"(?i)(?:^|[\W_])(?:seed|fold|run|rep|repeat|replicate)(?:$|[\W_])")
 _UNITS = "id|subject|participant|patient|site|block|plot|batch|school|dataset|model"
 _NAMES_NUMBERED_LABELS = re.compile(rf"(?:^|[\W_])(?i:{_UNITS})$|[a-z]I[Dd]$")
+_NAMES_AN_AMOUNT = re.compile(
+    r"(?i)(?:^|[\W_])(?:n|years|yrs|per|in|at|on)[\W_].*(?<!id)$"
+)  # cost_per_patient
+_MOST_YEARS_OF_SCHOOL, _LEAVING_YEARS = 25, range(8, 17)
 _NAMES_SOURCES = re.compile(
     rf"(?:^|[\W_])(?i:{_UNITS}|person|animal|household|cluster|cent(?:re|er)|hospital|clinic|lab|study|plate"
     r"|litter|herd|farm|firm|country|state|task|method|algorithm)s?(?:[\W_]?(?i:name|code|no))?$|[a-z]I[Dd]$"
@@ -31,10 +35,28 @@ def label_columns(source: Source, skip: Collection[str]) -> tuple[dict[str, Colu
     names = [
         name
         for name, column in inferred.items()
-        if column.levels is not None
-        or (_NAMES_NUMBERED_LABELS.search(name) and not np.any(column.values % 1 > 0))
+        if column.levels is not None or _is_named_numbering(name, column)
     ]
     return readable(source, names, "label")[0], faults
+
+
+def _is_named_numbering(name: str, column: Column) -> bool:
+    if (
+        not _NAMES_NUMBERED_LABELS.search(name)
+        or _NAMES_AN_AMOUNT.search(name)
+        or np.any(column.values % 1 > 0)
+    ):
+        return False
+    if not _may_be_schooling(name, column):
+        return True
+    # Years of schooling heap where most people leave, and the numbers of schools do not.
+    years, counts = np.unique(column.values[~np.isnan(column.values)], return_counts=True)
+    return not (years[counts.argmax()] in _LEAVING_YEARS and counts.max() > 3 * np.median(counts))
+
+
+def _may_be_schooling(name: str, column: Column) -> bool:
+    is_named = column.levels is None and name.lower().endswith("school")
+    return is_named and 0 < np.nan_to_num(column.values).max(initial=0) <= _MOST_YEARS_OF_SCHOOL
 
 
 def numbered_labels(
@@ -84,7 +106,11 @@ def choose_identities(labels: Mapping[str, Column], features: Table) -> dict[str
     # Traits are often tied to each other, but seldom to a measurement.
     measures = [c for c in features.columns.values() if c.levels is None and len(np.unique(c.values)) > 2]
 
+    schooling = {fold(name) for name, column in features.columns.items() if _may_be_schooling(name, column)}
+
     def is_source(name: str) -> bool:
+        if fold(name) in schooling:  # the model takes it as an amount
+            return False
         has_many = sizes[name] >= _FEWEST_LEVELS
         if _NAMES_SOURCES.search(name):
             return has_many or fold(name) not in used

@@ -180,3 +180,23 @@ def test_a_link_is_written_only_if_a_refit_confirms_it(trial, tmp_path):
         init(tmp_path, "m.txt", "won")
     (tmp_path / "m.txt").write_text(f"{start} + {slope} * dose")
     assert init(tmp_path, "m.txt", "won")["model"]["link"] == "logit"
+
+
+@pytest.mark.parametrize(
+    ("name", "is_heaped", "equation", "is_identity"),
+    [
+        ("school", False, "x", True),
+        ("school", True, "x", False),
+        ("school", False, "x + school/100", False),
+        ("school_id", True, "x", True),
+        ("visits_per_patient", False, "x", False),
+    ],
+)
+def test_an_amount_named_like_a_unit_is_no_identity(tmp_path, name, is_heaped, equation, is_identity):
+    random = np.random.default_rng(0)
+    numbers = np.where(is_heaped & (random.random(300) < 0.4), 12, random.integers(1, 19, 300))
+    x = random.normal(size=300)
+    pd.DataFrame({name: numbers, "x": x, "y": random.normal(x)}).to_csv(tmp_path / "d.csv", index=False)
+    (tmp_path / "m.txt").write_text(equation)
+    path = write_study(tmp_path / "d.csv", "y", tmp_path / "m.txt", tmp_path / "s.toml", trust=False)
+    assert Study.load(path).data.identities == (name,) * is_identity
