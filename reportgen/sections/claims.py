@@ -17,8 +17,9 @@ from reportgen.present.measures import PLAIN, Measure, Unit
 from reportgen.present.tabular import Show, Tabular, attributes, ends, tabulate
 from reportgen.present.wording import Wording
 from reportgen.sections.group_shares import divided
-from reportgen.sections.identity import explained
+from reportgen.sections.identity import identity_of
 from reportgen.sections.shared.curve_shapes import shapes
+from reportgen.sections.shared.offsets import OffsetKind, net_of_offset
 from reportgen.stats.estimate import Estimate
 from reportgen.stats.observed_contrast import contrast_of
 from reportgen.stats.swings import Swing
@@ -28,7 +29,7 @@ from reportgen.values import Interval
 NEEDS_NO_MODEL = True
 Verdict = Literal["supported", "qualified", "challenged", "not tested"]
 StatisticScale = Literal["target", "effect", "variance"]  # only stored results hold "effect"
-Doubt = Literal["curve turns", "adjusted differs", "few clusters", "below chance"]
+Doubt = Literal["curve turns", "adjusted differs", "few clusters", "below chance", "offset"]
 _SCALES: dict[str, StatisticScale] = {"direction": "target", "contrast": "target"}
 
 
@@ -50,6 +51,8 @@ class ClaimResult:
     adjusted: float | None = None  # a contrast by the model, with its other features as they are
     adjusted_interval: Interval = None
     class_label: str | None = None  # that which it names, of more than two
+    pooled: float | None = None  # a contrast over all rows, if that within labels is a margin or more from it
+    offset: OffsetKind | None = None  # an observed statistic is net of an exposure or a shift
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,17 +137,30 @@ def _no_and_yes(claim: DirectionClaim, context: Context) -> tuple[str, str]:
 
 def _weigh_contrast(claim: ContrastClaim, context: Context) -> ClaimResult:
     column = context.loaded.labels[claim.column]
-    observed = contrast_of(claim, column, context.identities, context.sample, context.jackknives)
+    net = net_of_offset(context)
+    observed = contrast_of(claim, column, context.identities, net.sample, context.jackknives)
     result = _judge(claim, observed.estimate, context.notable_swing, claim.column)
-    result = replace(result, within=observed.within, n_labels=observed.n_labels)
-    if observed.estimate is None or (adjusted := _adjusted(claim, context)) is None:
+    result = replace(result, within=observed.within, n_labels=observed.n_labels, offset=net.kind)
+    if observed.estimate is None:
         return result
+    if observed.within and not claim.complete:
+        pooled = contrast_of(claim, column, {}, net.sample, context.jackknives).estimate
+        if pooled and abs(pooled.value - observed.estimate.value) > context.notable_swing:
+            result = replace(result, pooled=pooled.value + 0.0)
+    if (adjusted := _adjusted(claim, context)) is None:
+        return _doubting_the_offset(result)
     result = replace(result, adjusted=adjusted.value + 0.0, adjusted_interval=adjusted.interval())
     # Adjustment disagrees where it turns the difference round, or takes it under the margin.
     side = {"supported": 1, "challenged": -1}.get(result.verdict)
     if side and (side * adjusted.value < (result.margin or 0) or not adjusted.value):
         return replace(result, verdict="qualified", doubt="adjusted differs")
     return result
+
+
+def _doubting_the_offset(result: ClaimResult) -> ClaimResult:
+    """An observed statistic settles nothing while an offset is left in it."""
+    is_doubted = result.offset == "other" and result.verdict in ("supported", "challenged")
+    return replace(result, verdict="qualified", doubt="offset") if is_doubted else result
 
 
 def _adjusted(claim: ContrastClaim, context: Context) -> Estimate | None:
@@ -170,22 +186,26 @@ def _adjusted(claim: ContrastClaim, context: Context) -> Estimate | None:
 
 def _weigh_ranking(claim: RankingClaim, context: Context) -> ClaimResult:
     pair = (claim.larger, claim.smaller)
-    estimates = {name: each for name, (_, each) in explained(context).items()}
     if claim.kind == "share":
         shares, found = divided(context)
-        estimates = {row.group: found.get(row.group) for row in shares}
+        estimates, offset = {row.group: found.get(row.group) for row in shares}, None
+    else:
+        net, folds = net_of_offset(context), context.jackknives.serving()
+        identities, offset = context.identities.items(), net.kind
+        estimates = {name: identity_of(name, labels, net.sample, folds)[1] for name, labels in identities}
     if unknown := [name for name in pair if name not in estimates]:
         raise InputError(
             f"The claim {claim.text!r} names no group: {unknown[0]!r}. {suggest(unknown[0], estimates)}"
         )
     larger, smaller = map(estimates.get, pair)
     result = _judge(claim, larger - smaller if larger and smaller else None, claim.margin, *pair)
+    result = replace(result, offset=offset)
     if claim.kind == "identity" and larger and smaller and result.verdict != "qualified":
         # An adjusted R² below zero explains nothing, however far below it lies.
         lead = abs(max(larger.value, 0) - max(smaller.value, 0))
         if not lead or lead < claim.margin:
             return replace(result, verdict="qualified", doubt="below chance")
-    return result
+    return _doubting_the_offset(result)
 
 
 def _judge(
@@ -221,7 +241,7 @@ def measures(result: Result, words: Wording) -> Iterator[Measure]:
             is_redefined = (
                 words.results.model.link != "identity" or not words.is_equation or len(claim.subjects) > 1
             )
-            unit, since = _unit(claim, words), 1 + (is_redefined and not claim.n_labels)
+            unit, since = _unit(claim, words), 1 + bool(claim.offset or (is_redefined and not claim.n_labels))
             yield Measure(name, claim.statistic, unit, claim.interval, (*about, "statistic"), True, since)
         if claim.adjusted is not None:
             adjusted = *about, "adjusted"

@@ -13,7 +13,7 @@ from reportgen.present.formats import fixed, percent
 from reportgen.present.measures import PLAIN, Measure
 from reportgen.present.tabular import Field, Tabular, attributes, ends, tabulate
 from reportgen.present.wording import Wording, slugs
-from reportgen.sample import Sample
+from reportgen.sections.shared.offsets import OffsetKind, net_of_offset, offsets_of
 from reportgen.sections.shared.scoring import scored_outputs
 from reportgen.stats.held_out import baseline_means, is_scorable
 from reportgen.stats.held_out_scores import HeldOutScore, Role, Scorer
@@ -25,6 +25,7 @@ Transfer = Literal["beats", "unclear", "fails"]
 Extent = Literal["only", "mostly"]
 _MATERIAL_DROP = 0.1  # of R², from folds of rows to unseen labels
 _SLIGHT_GAIN, _CLEAR_SKILL = 0.02, 0.25
+_MEANS: dict[OffsetKind | None, str] = {"exposure": "rate", "shift": "mean with the offset"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Validation:
     is_asked: bool = False
     is_over_all_classes: bool = False
     ignores_random_effects: bool = False
+    offset: OffsetKind | None = None  # the plain means allow for an exposure or a shift
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +94,7 @@ def compute(context: Context) -> Result:
     scores: list[HeldOutScore] = []
     for column, folds in splits_of(context).items():
         scorer = Scorer(sample, observed, column, [folds, *context.jackknives.serving()], bool(classes))
-        means = partial(_means, observed, sample, folds)
+        means = partial(_means, context, observed, folds)
         overall = means(None)
         plain = [scorer.score("mean", "mean", overall)]
         for name, labels in context.identities.items():
@@ -111,13 +113,18 @@ def compute(context: Context) -> Result:
         FoldScheme(name, folds.count, sizes.get(name or "")) for name, folds in splits_of(context).items()
     )
     is_mixed = bool(context.model.fitting.variances)
-    return Result(validation=Validation(splits, tuple(scores), bool(settings.refit), is_joint, is_mixed))
-
-
-def _means(observed: Floats, sample: Sample, folds: Folds, labels: Column | None) -> Floats:
-    return np.array(
-        [baseline_means(each, sample, folds, labels.codes if labels else None) for each in observed]
+    offset = net_of_offset(context).kind
+    return Result(
+        validation=Validation(splits, tuple(scores), bool(settings.refit), is_joint, is_mixed, offset)
     )
+
+
+def _means(context: Context, observed: Floats, folds: Folds, labels: Column | None) -> Floats:
+    """They are given the offset, as the model is, or its lead would be the offset's."""
+    net, codes = net_of_offset(context), labels.codes if labels else None
+    targets = observed if context.every_class else net.sample.target[None]
+    means = np.array([baseline_means(each, net.sample, folds, codes) for each in targets])
+    return net.restored(means, offsets_of(context, context.table))
 
 
 def measures(result: Result, words: Wording) -> Iterator[Measure]:
@@ -138,11 +145,12 @@ def tables(result: Result, words: Wording) -> dict[str, Tabular | None]:
         return {}
     records = attributes("predictor") | {"left_out": lambda score: score.left_out or "rows"}
     records |= attributes("r2", "mae", *["accuracy"] * words.classifies, "role", "gain")
+    mean = _MEANS.get(result.validation.offset, "mean")
     names = {
         (score.role, score.predictor): {
             "model": f"The {words.noun}",
-            "mean": "Overall mean",
-            "label mean": f"{words.label(score.by or '')} mean",
+            "mean": f"Overall {mean}",
+            "label mean": f"{words.label(score.by or '')} {mean}",
         }.get(score.role, score.predictor)
         for score in sorted(scores, key=lambda s: ("model", "compared", "label mean", "mean").index(s.role))
     }

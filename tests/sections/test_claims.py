@@ -111,3 +111,14 @@ def test_a_claim_about_a_forest_can_be_settled(trial, analyse):
     )
     results = analyse(trial, shuffled, claims=rises("dose"))
     assert (results.claims[0].interval, results.uncertainty.no_refit) == (None, "refit differs")
+
+
+def test_a_contrast_within_uneven_sites_says_how_they_count_and_what_the_verdict_rests_on(prose):
+    site = np.repeat(np.arange(5), [200, 4, 4, 4, 4])
+    treated = np.arange(216) % 2
+    y = treated * np.array([3, 2, -2, 1, -3])[site] + np.random.default_rng(0).normal(0, 0.1, 216)
+    claim = {"text": "t", "kind": "contrast", "column": "treated", "higher": [1], "lower": [0]}
+    text = prose({"site": site, "treated": treated, "y": y}, ["treated"], identities=["site"], claims=[claim])
+    pooled = y[treated == 1].mean() - y[treated == 0].mean()
+    assert "each counting equally" in text and f"whatever their site, it is higher by {pooled:.2f}" in text
+    assert "The verdict rests on the observed difference within sites, which leans towards" in text
