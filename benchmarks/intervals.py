@@ -9,16 +9,23 @@ from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.optimize import curve_fit
 
 from reportgen import Study
 from reportgen.context import Context
 from reportgen.inputs.loading import load_study
 from reportgen.sections import claims, group_shares, identity
 from reportgen.stats.execution import Execution
+from reportgen.stats.swings import change
 
 SOIL, DOSE = 0.5, 0.4  # the real weights; `soil` varies between sites and `dose` between rows
 GAUSS_POINTS, GAUSS_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 MEANS = {"gaussian": lambda sums: sums, "binomial": lambda sums: 1 / (1 + np.exp(-sums)), "poisson": np.exp}
+# The saturating term's height, as text and as a function, with the needless feature `gain` in it.
+FITTED = {
+    "fitted power": ("{} * gain^({})", lambda gain, top, inner: top * gain**inner),
+    "fitted bracket": ("({} + {} * gain)", lambda gain, top, inner: top + inner * gain),
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,8 @@ DESIGNS = {
     "nonlinear equation": rows(200, model="nonlinear"),
     "nonlinear equation, 8 clusters": Design((25,) * 8, model="nonlinear"),
     "product with noise": rows(200, model="product"),
+    "fitted constants": rows(200, model="fitted power"),
+    "fitted constants, 12 clusters": Design((20,) * 12, model="fitted bracket"),
     "booster": rows(400, model="booster"),
     "booster, 20 clusters": Design((20,) * 20, model="booster"),
 }
@@ -81,7 +90,7 @@ def draw(design, random):
     data["gain"] = random.uniform(0.5, 1.5, n)  # noise that is never near 0
 
     def sums(table):
-        saturation = table["conc"] / (1 + table["conc"]) * (design.model in ("nonlinear", "product"))
+        saturation = table["conc"] / (1 + table["conc"]) * (design.model in ("nonlinear", "product", *FITTED))
         return SOIL * table["soil"] + DOSE * table["dose"] + 6 * saturation
 
     def mean(table):
@@ -97,10 +106,24 @@ def draw(design, random):
     return data, mean
 
 
+def fitted_equation(design, data):
+    """With every constant found by least squares, as a researcher's is."""
+    text, height = FITTED[design.model]
+
+    def curve(_, soil, dose, top, inner, half):
+        saturation = data["conc"] / (half + data["conc"])
+        return soil * data["soil"] + dose * data["dose"] + height(data["gain"], top, inner) * saturation
+
+    found = curve_fit(curve, None, data["y"], [SOIL, DOSE, 6, 0.1, 1])[0]
+    return ("{} * soil + {} * dose + " + text + " * conc / ({} + conc)").format(*found)
+
+
 def model_of(design, data, random):
     """The model, its real features and those that are noise."""
     if design.model == "panel":
         return ["dose", "noise", "C(site)"], ["dose"], ["noise"]
+    if design.model in FITTED:
+        return fitted_equation(design, data), ["dose", "conc"], ["gain"]
     if design.model in ("nonlinear", "product"):
         # As a search would find it: the right form, with a needless feature inside.
         inner = f"(6 + {random.choice([-0.3, 0.3])}*gain)" if design.model == "nonlinear" else "6 * gain^0.2"
@@ -146,6 +169,11 @@ def simulate(design, seed):
             swing.estimate.interval(),
             high - low,
         )
+    if design.model in FITTED:  # the rise along the plateau rests on the half-saturation constant
+        ends = np.array([3.0, 5.0])
+        [rise] = change(context.refits, "conc", ends, context.refits.mean_predictions("conc", ends))
+        low, high = (np.mean(mean(data | {"conc": end})) for end in ends)
+        found["plateau"] = rise.value, rise.interval(), high - low
     power, *unfounded = claims.compute(context).claims
     found["contrast"] = unfounded[-1].statistic, unfounded[-1].interval, 0.0
     if design.model == "terms" and design.family == "gaussian":

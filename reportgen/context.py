@@ -10,8 +10,10 @@ import numpy as np
 from reportgen.errors import InputError
 from reportgen.loaded import Candidate, LoadedStudy
 from reportgen.models.equation.model import EquationModel
+from reportgen.models.equation.parameters import parameters_of
 from reportgen.models.protocol import Design
 from reportgen.sample import LARGEST, Sample
+from reportgen.stats.constant_refits import ConstantRefits
 from reportgen.stats.dependence import Sweeps
 from reportgen.stats.estimate import Estimate
 from reportgen.stats.execution import Execution
@@ -111,6 +113,8 @@ class Context:
     def _new_refits(self, candidate: Candidate, design: Design | None) -> Refits:
         model, settings = candidate.model, self.study.model
         if design and isinstance(model, EquationModel):
+            if parameters := parameters_of(model, candidate.table):
+                return ConstantRefits(parameters, design, candidate.table, self.sample, self.jackknives)
             is_ours = candidate.needs_weights
             return TermRefits(model, design, candidate.table, self.sample, self.jackknives, is_ours=is_ours)
         is_needed = any(getattr(claim, "kind", None) in ("direction", "share") for claim in self.study.claims)

@@ -12,6 +12,7 @@ from reportgen.inputs.derived import Recipes, with_columns
 from reportgen.inputs.targets import observed_classes
 from reportgen.models.adapters.base import Classes
 from reportgen.models.equation.model import EquationModel
+from reportgen.models.equation.parameters import parameters_of
 from reportgen.models.fitting import Fitting
 from reportgen.models.levels import MISSING_LABELS, fold, match_level
 from reportgen.models.links import PROBABILITY_LINKS
@@ -104,6 +105,7 @@ class LoadedModel:
         if (
             is_testable
             and isinstance(model, EquationModel)
+            and not parameters_of(model, table)  # that refit's covariance takes the constants as known
             and (found := proved_by_refit(model, table, sample))
         ):
             return replace(model, fitting=found)

@@ -51,6 +51,7 @@ class Fitting:
     transforms_response: bool = False  # the link was applied to the target before the fit
     has_intercept: bool = True
     alpha: float | None = None  # of a negative binomial, whose variance is mean + alpha * mean**2
+    constants: tuple[float, ...] = ()  # the numbers inside a written equation's terms that count as fitted
     weights: str | None = None  # the column of row weights, which the sample then carries
     clusters: tuple[str, ...] = ()  # the columns that a mixed, GEE or clustered fit allows for
     reported: tuple[Reported | None, ...] = ()

@@ -21,6 +21,8 @@ class Uncertainty:
     clusters: tuple[tuple[str, int], ...] = ()  # each column whose labels are the units, with their number
     too_few_labels: tuple[str, ...] = ()  # cluster columns that cannot serve
     covariance: CovarianceUse | None = None  # how the fit's own is used
+    constants: tuple[float, ...] = ()  # inside the terms, which are refitted with the weights
+    compared_with_constants: tuple[str, ...] = ()  # the compared models that have such constants
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,10 @@ def compute(context: Context) -> Result:
         clusters=tuple((name, size) for name, size in sizes.items() if name in serving),
         too_few_labels=tuple(name for name, size in sizes.items() if name not in serving and size > 1),
         covariance=context.refits.covariance_use,
+        constants=context.refits.constants,
+        compared_with_constants=tuple(
+            name for name, each in context.compared_refits.items() if each.constants
+        ),
     )
     return Result(inputs=context.loaded.inputs, uncertainty=uncertainty)
 

@@ -270,7 +270,8 @@ def _since(score: Score, words: Wording) -> int:
     if score.split == "held out":
         folds = words.results.uncertainty
         # Spearman's changed too, by how rounding orders tied predictions.
-        if words.has_link or score.measure == "spearman" or (folds.column and folds.folds < 10):
+        is_refitted_anew = words.has_link or folds.constants or (folds.column and folds.folds < 10)
+        if is_refitted_anew or score.measure == "spearman":
             return 2
     is_new = score.measure in LATER_METRICS
     return 2 if is_new or (words.classes and score.class_label is None and score.source != "additive") else 1

@@ -86,8 +86,9 @@ def term_effects(
         is_level = not width and part.expression is None and len(part.features) == 1
         step = _common_range(values, sample) if may_step and (is_level or is_two_valued(values)) else 0.0
         own = refits.weight(weight, position)
-        effect = abs(own * (step or width))
-        kept_sign = [np.sign(fit.weights[position]) == np.sign(weight) for fit in every_refit]
+        effect = abs(refits.reshaped(weight * (step or width), [position]) or own * (step or width))
+        varying = [] if position in refits.held_weights else every_refit
+        kept_sign = [np.sign(fit.weights[position]) == np.sign(weight) for fit in varying]
         effects.append(effect)
         terms.append(
             TermEffect(
@@ -147,8 +148,9 @@ def _common_range(values: Floats, sample: Sample) -> float:
 
 
 def _block_effect(whole: Decomposition, refits: Refits, sample: Sample, positions: list[int]) -> Estimate:
-    return refits.estimate(
-        sample.spread(whole.total(positions)),
+    effect = sample.spread(whole.total(positions))
+    return refits.reshaped(effect, positions) or refits.estimate(
+        effect,
         lambda fit: sample.spread(whole.total(positions, fit.weights)),
         terms=positions,
     )

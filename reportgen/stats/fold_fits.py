@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -51,6 +52,12 @@ class FoldFit:
     # Where the other rows do not determine some weights, as for a dummy that lost its rows, those keep their
     # values from all rows. Adding this to the coefficients then fits the other rows just as well.
     free: Floats | None
+
+
+class Fits(Protocol):
+    whole: Floats  # the coefficients that suit all rows
+
+    def without_each(self, folds: Folds) -> list[FoldFit]: ...
 
 
 class FoldFits:

@@ -18,7 +18,7 @@ _FOLDS, _MOST_TERMS = 40, 20_000  # about how many refits there are, and the ter
 
 class TermShares:
     def __init__(self, design: Design, table: Table, sample: Sample, sets: Sequence[Sequence[str]]) -> None:
-        self._design, self._table, self._sample, self._sets = design, table, sample, sets
+        self._table, self._sample, self._sets = table, sample, sets
         place = {feature: at for at, features in enumerate(sets) for feature in features}
         touched = [{place[feature] for feature in term.features} for term in design.terms]
         # A term's group; those between groups come last.
@@ -37,14 +37,12 @@ class TermShares:
         """Each set's share and, last, that of what lies between the sets."""
         rows = np.arange(len(self._sample))[fit.rows]
         rows = rows[rows < self._most]
-        sample, values = self._sample.take(rows), self._design.values[rows]
+        sample, values = self._sample.take(rows), fit.values(rows)
         total = values @ fit.weights
         total -= sample.mean(total)
         weighted = sample.counts * total
         sums = np.bincount(self._homes, fit.weights * (weighted @ values), len(self._sets) + 1)
-        mixed = EquationModel(
-            0, tuple(self._design.terms[at] for at in self._mixed), tuple(fit.weights[self._mixed])
-        )
+        mixed = EquationModel(0, tuple(fit.terms[at] for at in self._mixed), tuple(fit.weights[self._mixed]))
         sets = [self._sets[at] for at in self._touched]
         moved = (
             weighted @ Contributions(mixed, self._table.take(rows), sample).centred_parts(sets).values[0].T

@@ -1,18 +1,18 @@
 """Each row's prediction from a model, or a plain mean, that never saw its fold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from reportgen.errors import InputError
-from reportgen.models.equation.model import EquationModel
 from reportgen.models.levels import positions_among
-from reportgen.models.protocol import Design, Model
+from reportgen.models.protocol import Model
 from reportgen.sample import LARGEST, Sample
 from reportgen.stats.fold_fits import FoldFit
 from reportgen.stats.jackknife import Folds
 from reportgen.stats.refit import HeldOut
+from reportgen.stats.varied_weights import VariedWeights
 from reportgen.table import Floats, Integers, Table
 
 _STAND_INS = {True: 256, False: 32}  # the most known levels for an unseen one, by whether curves are cheap
@@ -33,23 +33,26 @@ def baseline_means(values: Floats, sample: Sample, folds: Folds, codes: Integers
 
 
 def from_fold_fits(
-    model: EquationModel, design: Design, fits: Sequence[FoldFit], table: Table, sample: Sample, folds: Folds
+    varied: Callable[[Floats], VariedWeights],
+    fits: Sequence[FoldFit],
+    table: Table,
+    sample: Sample,
+    folds: Folds,
+    tolerance: float,
 ) -> HeldOut:
-    """An equation's, from its weights without each fold."""
+    """An equation's, from its coefficients without each fold, which are good to a relative `tolerance`."""
     outputs, unseen_rows = np.empty((1, len(table))), 0
     for rows, fit in zip(folds.rows, fits, strict=True):
         # A weight that the fold loses still has its value from all rows. Varying it shows what leans on it.
-        trials = [fit.coefficients] if fit.free is None else [fit.coefficients, fit.coefficients + fit.free]
-        offset = 0 if design.offset is None else design.offset[rows]
-        found = np.array([each[0] + design.values[rows] @ each[1:] + offset for each in trials])
+        trials = [varied(fit.coefficients + change) for change in (0, fit.free) if change is not None]
+        found, model = np.array([each.sums(rows) for each in trials]), trials[0].given.model
         for part, stand_ins, shares in _strangers(model, table, sample, rows) if len(trials) > 1 else ():
             unseen_rows += len(part)
-            for sums, (intercept, *weights) in zip(found, trials, strict=True):
-                linear = replace(
-                    model, intercept=intercept, weights=tuple(weights), link="identity", bounds=None
-                )
+            for sums, trial in zip(found, trials, strict=True):
+                linear = replace(trial.model, link="identity", bounds=None)
                 sums[part] = _averaged(linear, table.take(rows[part]), stand_ins, shares)[0]
-        is_determined = np.abs(found[-1] - found[0]) <= 1e-7 * np.abs(found).max()
+        found[~np.isfinite(found)] = np.nan  # outside the domain of a term whose constants have moved
+        is_determined = np.abs(found[-1] - found[0]) <= tolerance * np.nanmax(np.abs(found), initial=0)
         outputs[0, rows] = np.where(is_determined, model.finish(found[0]), np.nan)
     return HeldOut(outputs, unseen_rows)
 

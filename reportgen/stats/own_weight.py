@@ -11,6 +11,7 @@ from reportgen.stats.estimate import Estimate
 from reportgen.stats.fold_fits import FoldFit, FoldFits, NoRefitError
 from reportgen.stats.jackknife import Jackknives
 from reportgen.stats.term_means import TermMeans, fold_fits_of
+from reportgen.table import Floats
 
 _MOST_ROWS = 100_000
 
@@ -36,16 +37,25 @@ def own_weight(
     held = np.array([*setting.varying.values()]).T
     if not np.isfinite(setting.sums).all():
         return Estimate(1.0)
+    has_intercept = model.fitting.has_intercept
     units = units if is_whole_table else Jackknives(means.sample)
+
+    def fits_of(values: Floats, redundant: list[int]) -> FoldFits:
+        values = np.delete(values, redundant, 1)
+        return fold_fits_of(model, replace(means, design=replace(design, values=values)), units.main)
+
     try:
-        if (fits if is_whole_table else fold_fits_of(model, means, units.main)).spans(held):
+        if not is_whole_table:  # only a design with slopes in constants can have redundant terms here
+            fits = fits_of(
+                design.values,
+                redundant_terms(design.values, has_intercept) if model.fitting.constants else [],
+            )
+        if fits.spans(held):
             return None
         values = np.c_[np.delete(design.values, positions, axis=1), held, means.sums - setting.sums]
-        if values.shape[1] - 1 in (redundant := redundant_terms(values, model.fitting.has_intercept)):
+        if values.shape[1] - 1 in (redundant := redundant_terms(values, has_intercept)):
             return Estimate(1.0)
-        fits = fold_fits_of(
-            model, replace(means, design=replace(design, values=np.delete(values, redundant, 1))), units.main
-        )
+        fits = fits_of(values, redundant)
         found = {
             folds: fits.without_each(folds) for folds in units.serving([feature] if column.levels else ())
         }

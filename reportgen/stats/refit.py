@@ -4,15 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from reportgen.models.equation.terms import Term
 from reportgen.models.protocol import Model
 from reportgen.stats.estimate import Estimate, Resampling
 from reportgen.stats.jackknife import Folds
-from reportgen.table import Floats, Mask
+from reportgen.table import Floats, Integers, Mask
 
 # Why there is no interval. Only stored results hold "link" and "lone level".
 Obstacle = Literal[
     "estimator", "not refittable", "refit differs", "half fails", "no terms", "constant target",
-    "collinear", "few rows", "no best fit", "undefined response", "link", "lone level",
+    "collinear", "few rows", "no best fit", "undefined response", "many constants", "link", "lone level",
 ]  # fmt: skip
 
 # A fit's own covariance stands alone, is joined with the jackknives, or understates the scatter.
@@ -38,6 +39,12 @@ class WeightedFit(Fit, Protocol):
     def weights(self) -> Floats: ...
 
     @property
+    def terms(self) -> tuple[Term, ...]: ...
+
+    def values(self, rows: Integers) -> Floats:
+        """Those of its terms, shaped (rows, terms)."""
+
+    @property
     def term_shares(self) -> Floats:
         """cov(contribution, total) / var(total), on its rows."""
 
@@ -53,6 +60,8 @@ class Refits:
 
     obstacle: Obstacle | None = None
     covariance_use: CovarianceUse | None = None
+    constants: tuple[float, ...] = ()  # inside the terms, which are refitted with the weights
+    held_weights: frozenset[int] = frozenset()  # the positions of those whose work such constants do
 
     @property
     def replicates(self) -> Mapping[Resampling, Sequence[WeightedFit]]:
@@ -81,6 +90,14 @@ class Refits:
     def weight(self, value: float, position: int) -> Estimate:
         """Of one term."""
         return self.estimate(value, lambda fit: fit.weights[position], terms=[position])
+
+    def reshaped(self, value: float, positions: Sequence[int]) -> Estimate | None:
+        """Of the effect of these terms together. None unless refits change more of them than the weights."""
+        return None
+
+    def constants_beside(self, feature: str) -> int:
+        """How many more parameters than weights the terms that use the feature have."""
+        return 0
 
     def combination(self, value: float, factors: Mapping[int, float]) -> Estimate:
         """Of a sum of weights, each times the factor at its position."""

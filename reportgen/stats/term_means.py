@@ -99,6 +99,11 @@ class TermMeans:
 def fold_fits_of(
     model: EquationModel, means: TermMeans, first: Folds, best: Floats | None = None
 ) -> FoldFits:
+    with np.errstate(invalid="ignore"):
+        return FoldFits(regression_of(model, means), first, best)
+
+
+def regression_of(model: EquationModel, means: TermMeans) -> Regression:
     """With the model's own family, link, response, weights and offset."""
     how, sample = model.fitting, means.sample
     if not means.design.values.size:
@@ -112,9 +117,4 @@ def fold_fits_of(
             raise NoRefitError("undefined response")
     link = "identity" if how.transforms_response else model.link
     values, offset = means.design.values, means.design.offset
-    with np.errstate(invalid="ignore"):
-        return FoldFits(
-            Regression(values, sample, offset, model.family, link, how.alpha, how.has_intercept),
-            first,
-            best,
-        )
+    return Regression(values, sample, offset, model.family, link, how.alpha, how.has_intercept)

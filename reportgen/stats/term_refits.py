@@ -14,7 +14,7 @@ from reportgen.models.protocol import Design
 from reportgen.sample import Sample
 from reportgen.stats.delta_method import DeltaMethod
 from reportgen.stats.estimate import Estimate, Resampling
-from reportgen.stats.fold_fits import FoldFit, FoldFits, NoRefitError
+from reportgen.stats.fold_fits import Fits, FoldFit, FoldFits, NoRefitError
 from reportgen.stats.grid import is_whole
 from reportgen.stats.groups import constant_within
 from reportgen.stats.held_out import from_fold_fits, from_refits
@@ -30,6 +30,8 @@ _TOLERATED_UNDERSTATEMENT = 1.2  # of a variance
 
 
 class TermRefits(Refits):
+    _precision = 1e-6  # the relative gap up to which two fits of the same rows agree
+
     def __init__(
         self,
         model: EquationModel,
@@ -44,23 +46,22 @@ class TermRefits(Refits):
         self.model, self._units, self._sample, how = model, units, sample, model.fitting
         self._means = TermMeans(design, model.link, table, sample)
         self._given = np.r_[design.intercept, design.weights]
-        self._terms = WeightedTerms(model, design.values, sample.counts)
+        self._terms = WeightedTerms(model, design.values, design.offset, sample.counts)
         self._delta = None if how.covariance is None else DeltaMethod(how.covariance, how.degrees_of_freedom)
         self._by_folds: dict[Folds, list[FoldFit]] = {}
         self._variations: dict[Folds, list[VariedWeights]] = {}
         self._own_weights: dict[str, Estimate | None] = {}
-        self._fits: FoldFits | None = None
+        self._fits: Fits | None = None
         if self._delta:
             self.covariance_use = "alone" if self._allows_for_clusters else "joined"
         try:
-            best = self._given if how.is_proved and not how.clusters else None
-            self._fits = fold_fits_of(model, self._means, units.main, best)
+            self._fits = self._new_fits()
             for folds in units.serving():
                 self._without_each(folds)
-            if self.covariance_use == "alone" and self._is_contradicted(self._fits, is_ours):
+            if self.covariance_use == "alone" and self._is_contradicted(self._linear_fits, is_ours):
                 self.covariance_use = "understated"
             if not self._delta and any(how.reported):
-                self._take_standard_errors(self._fits)
+                self._take_standard_errors(self._linear_fits)
         except NoRefitError as error:
             self._fits = None
             if self.covariance_use != "alone" or not design.terms:
@@ -79,19 +80,9 @@ class TermRefits(Refits):
         rows_vary: bool = False,
     ) -> Estimate:
         def nudged(method: DeltaMethod) -> Floats:
-            found = np.full(len(self._given) + 1, statistic(VariedWeights(self._terms, self._given)))
+            found = np.full(len(self._given) + 1, statistic(self._varied(self._given)))
             for at in range(len(self._given)) if terms is None else (position + 1 for position in terms):
                 found[at + 1] = statistic(self._nudged[at]) if method.nudges[at] else found[0]
-            return found
-
-        def without_each(folds: Folds) -> Floats:
-            variations = self._weights_without_each(folds)
-            found = np.array([*map(statistic, variations)], dtype=float)
-            tolerance = 1e-6 * found.std() + 1e-9 * abs(value)
-            for at, (fit, usual) in enumerate(zip(self._without_each(folds), variations, strict=True)):
-                if fit.free is not None:
-                    other = statistic(replace(usual, coefficients=fit.coefficients + fit.free))
-                    found[at] = found[at] if abs(other - found[at]) <= tolerance else math.nan
             return found
 
         design = self._means.design
@@ -100,8 +91,8 @@ class TermRefits(Refits):
         return self._joined(
             value,
             nudged,
-            without_each,
-            lambda best: statistic(VariedWeights(self._terms, best)),
+            lambda folds: self._under_each(folds, statistic, value),
+            lambda best: statistic(self._varied(best)),
             named,
             rows_vary,
         )
@@ -124,9 +115,7 @@ class TermRefits(Refits):
 
     def earned(self, feature: str, change: Estimate) -> Estimate:
         if feature not in self._own_weights:
-            self._own_weights[feature] = (
-                own_weight(feature, self.model, self._means, self._units, self._fits) if self._fits else None
-            )
+            self._own_weights[feature] = self._own_weight(feature) if self._fits else None
         if (weight := self._own_weights[feature]) is None:
             return change
         interval = (weight * change.value).interval()
@@ -146,29 +135,57 @@ class TermRefits(Refits):
         return abs(change.value) > error._replace(freedom=max(1, min(counts) - 2)).margin
 
     def held_out(self) -> Floats | None:
-        folds, design = self._units.main, self._means.design
+        folds = self._units.main
         if not self._fits or self.model.fitting.variances or self._loses_weights(folds):
             return None
-        sums = np.zeros(len(self._sample)) if design.offset is None else design.offset.copy()
-        for rows, fit in zip(folds.rows, self._without_each(folds), strict=True):
-            sums[rows] += fit.coefficients[0] + design.values[rows] @ fit.coefficients[1:]
+        sums = np.empty(len(self._sample))
+        for rows, fit in zip(folds.rows, self._weights_without_each(folds), strict=True):
+            sums[rows] = fit.sums(rows)
         with np.errstate(all="ignore"):
             predictions = SCALES[self.model.link].backward(sums)
         return predictions if np.abs(predictions).max() < 1e60 else None
 
     def validate(self, folds: Folds) -> HeldOut | None:
-        design, table = self._means.design, self._means.table
+        table = self._means.table
         if self.obstacle == "collinear":
             return from_refits(self.model, table, self._sample, folds)
         with suppress(NoRefitError):
             if self._fits and np.isfinite((fits := self._without_each(folds))[0].coefficients).all():
-                return from_fold_fits(self.model, design, fits, table, self._sample, folds)
+                return from_fold_fits(self._varied, fits, table, self._sample, folds, self._precision / 10)
         return None
+
+    def _new_fits(self) -> Fits:
+        return self._linear_fits
+
+    @cached_property
+    def _linear_fits(self) -> FoldFits:
+        how = self.model.fitting
+        best = self._given if how.is_proved and not how.clusters else None
+        return fold_fits_of(self.model, self._means, self._units.main, best)
+
+    def _varied(self, coefficients: Floats, left_out: tuple[Folds, int] | None = None) -> VariedWeights:
+        return VariedWeights(self._terms, coefficients, left_out)
+
+    def _own_weight(self, feature: str) -> Estimate | None:
+        return own_weight(feature, self.model, self._means, self._units, self._linear_fits)
+
+    def _under_each(
+        self, folds: Folds, statistic: Callable[[VariedWeights], Floats | float], value: Floats | float
+    ) -> Floats:
+        """The statistic without each fold, and NaN where it leans on what that fold loses."""
+        variations = self._weights_without_each(folds)
+        found = np.array([*map(statistic, variations)], dtype=float)
+        tolerance = self._precision * (found.std(axis=0) + 1e-3 * np.abs(value))
+        for at, (fit, usual) in enumerate(zip(self._without_each(folds), variations, strict=True)):
+            if fit.free is not None:
+                other = statistic(replace(usual, coefficients=fit.coefficients + fit.free))
+                found[at] = np.where(np.abs(other - found[at]) <= tolerance, found[at], math.nan)
+        return found
 
     def _joined(
         self,
         value: float,
-        nudged: Callable[[DeltaMethod], Floats],
+        nudged: Callable[[DeltaMethod], Floats] | None,
         without_each: Callable[[Folds], Floats],
         refitted: Callable[[Floats], float],
         named: Collection[str],
@@ -186,7 +203,9 @@ class TermRefits(Refits):
                 found[self._units.rows] = without_each(self._units.rows)
         is_given = self.model.fitting.covariance is None and self.covariance_use != "alone"
         best = refitted(self._fits.whole) if found and self._fits and is_given else None
-        return Estimate(value, found | ({self._delta: nudged(self._delta)} if self._delta else {}), best)
+        if self._delta and nudged:
+            found[self._delta] = nudged(self._delta)
+        return Estimate(value, found, best)
 
     def _linearised(
         self, mean: float, setting: Setting, bounds: tuple[float, float] | None, feature: str
@@ -234,7 +253,7 @@ class TermRefits(Refits):
     @cached_property
     def _nudged(self) -> list[VariedWeights]:
         assert self._delta
-        return [VariedWeights(self._terms, row) for row in self._given + np.diag(self._delta.nudges)]
+        return [self._varied(row) for row in self._given + np.diag(self._delta.nudges)]
 
     def _without_each(self, folds: Folds) -> list[FoldFit]:
         assert self._fits
@@ -244,15 +263,13 @@ class TermRefits(Refits):
             except NoRefitError:
                 if folds in self._units.serving():
                     raise
-                self._by_folds[folds] = [FoldFit(self._given * math.nan, None)] * folds.count
+                self._by_folds[folds] = [FoldFit(self._fits.whole * math.nan, None)] * folds.count
         return self._by_folds[folds]
 
     def _weights_without_each(self, folds: Folds) -> list[VariedWeights]:
         if folds not in self._variations:
             fits = enumerate(self._without_each(folds))
-            self._variations[folds] = [
-                VariedWeights(self._terms, fit.coefficients, (folds, at)) for at, fit in fits
-            ]
+            self._variations[folds] = [self._varied(fit.coefficients, (folds, at)) for at, fit in fits]
         return self._variations[folds]
 
     def _loses_weights(self, folds: Folds) -> bool:

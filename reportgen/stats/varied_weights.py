@@ -7,8 +7,9 @@ import numpy as np
 
 from reportgen.models.equation.glm import weighted_gram
 from reportgen.models.equation.model import EquationModel
+from reportgen.models.equation.terms import Term
 from reportgen.stats.jackknife import Folds
-from reportgen.table import Floats, Mask
+from reportgen.table import Floats, Integers, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,7 @@ class WeightedTerms:
 
     model: EquationModel
     values: Floats  # (rows, terms)
+    offset: Floats | None
     counts: Floats  # how many rows each stands for
 
     @cached_property
@@ -30,9 +32,9 @@ class WeightedTerms:
 class VariedWeights:
     """An equation under other coefficients, on all rows or without one fold."""
 
-    terms: WeightedTerms
+    given: WeightedTerms
     coefficients: Floats
-    left_out: tuple[Folds, int] | None = None
+    left_out: tuple[Folds, int] | None
 
     @property
     def intercept(self) -> float:
@@ -42,9 +44,22 @@ class VariedWeights:
     def weights(self) -> Floats:
         return self.coefficients[1:]
 
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self.given.model.terms
+
     @cached_property
     def model(self) -> EquationModel:
-        return replace(self.terms.model, intercept=self.intercept, weights=tuple(self.weights))
+        intercept, weights = self.coefficients[0], tuple(self.weights)
+        return replace(self.given.model, intercept=intercept, terms=self.terms, weights=weights)
+
+    def values(self, rows: Integers) -> Floats:
+        return self.given.values[rows]
+
+    def sums(self, rows: Integers) -> Floats:
+        offset = 0 if self.given.offset is None else self.given.offset[rows]
+        with np.errstate(invalid="ignore", over="ignore"):
+            return np.asarray(self.coefficients[0] + self.values(rows) @ self.weights + offset)
 
     @property
     def rows(self) -> Mask | slice:
@@ -52,7 +67,7 @@ class VariedWeights:
 
     @cached_property
     def term_shares(self) -> Floats:
-        values, counts, (centre, gram) = self.terms.values, self.terms.counts, self.terms.moments
+        values, counts, (centre, gram) = self.given.values, self.given.counts, self.given.moments
         products = gram @ self.weights
         if self.left_out:
             rows = self.left_out[0].rows[self.left_out[1]]

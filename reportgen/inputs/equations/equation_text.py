@@ -8,6 +8,7 @@ from dataclasses import replace
 from reportgen import limits
 from reportgen.errors import InputError
 from reportgen.inputs.equations.keys import split_transform
+from reportgen.models.equation.constants import fitted_constants
 from reportgen.models.equation.model import EquationModel
 from reportgen.models.equation.parser import Parser, parse_expression
 from reportgen.models.equation.terms import Term, split_terms
@@ -36,7 +37,10 @@ def parse_equation(text: str, columns: Collection[str] = ()) -> EquationModel:
         equation,
         terms=_as_printed(equation.terms, text, columns),
         link=link,
-        fitting=Fitting(transforms_response=link not in ("identity", *PROBABILITY_LINKS)),
+        fitting=Fitting(
+            transforms_response=link not in ("identity", *PROBABILITY_LINKS),
+            constants=fitted_constants(term.expression for term in equation.terms),
+        ),
         constants=tuple(dict.fromkeys(parser.constants)),
     )
 

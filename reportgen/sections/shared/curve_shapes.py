@@ -40,7 +40,9 @@ def is_clear(context: Context, feature: str, shape: Shape | None, output: int | 
     if shape and shape.ends and (not shape.is_monotone or wider_span(context, feature, shape)):
         if context.design:
             terms = sum(feature in term.features for term in context.design.terms)
-            return _any_gap_is_clear(context, feature, shape.ends, 1 + terms)
+            return _any_gap_is_clear(
+                context, feature, shape.ends, 1 + terms + context.refits.constants_beside(feature)
+            )
         [height] = change(context.refits, feature, np.array(shape.ends), np.array([0, shape.height]))
         size = replace(height, among=_FREE_POINTS)
     elif shape and shape.form != ("rises" if size.value > 0 else "falls"):
