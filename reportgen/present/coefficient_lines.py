@@ -10,6 +10,7 @@ from reportgen.present.formats import Format, Units, bounds, fixed, significant
 from reportgen.present.nouns import name_and_unit
 from reportgen.present.wording import Wording
 from reportgen.stats.coefficients import INTERCEPT, Coefficient, ModelCoefficients
+from reportgen.values import spans_zero
 
 MOST_LEVELS = 12  # of a factor whose terms are shown
 LARGEST_POWER = 30  # past it a ratio is as good as infinite
@@ -84,7 +85,8 @@ def plain_format(row: Coefficient) -> Format:
 
 def ratio_format(row: Coefficient) -> Format:
     """Writes the exponential of a value, with the digits that tell it from 1 and from its interval's ends."""
-    least = min(filter(None, (row.std_error, 1)))
+    sure = [ends for ends in (row.interval, row.study_interval) if ends and not spans_zero(ends)]
+    least = min(filter(None, (row.std_error, 1, *(2 * abs(end) for ends in sure for end in ends))))
     decimals = min(8, max(2, -math.floor(math.log10(least))))
 
     def write(value: float | None) -> str:

@@ -60,6 +60,7 @@ _NAMES = {
 class Result:
     coefficients: tuple[ModelCoefficients, ...] = ()
     is_regression: bool = False  # and not just a formula whose terms are weighed
+    clustered_factors: tuple[str, ...] = ()  # with a term for each cluster, whose errors then mean nothing
 
 
 def compute(context: Context) -> Result:
@@ -75,8 +76,12 @@ def compute(context: Context) -> Result:
         for name, other in context.compared.items()
         if is_regression and other.model.link == model.link and (design := other.model.design(other.table))
     ]
-    own = replace(own, widest=tuple(_widest(own, context))) if is_regression else own
-    return Result(coefficients=(own, *others), is_regression=is_regression)
+    clustered = tuple(
+        f for f in own.references if f in model.fitting.clusters and not model.fitting.variances
+    )
+    factors = [feature for feature in own.references if is_regression and feature not in clustered]
+    own = replace(own, widest=tuple(_widest(own, factors, context)))
+    return Result(coefficients=(own, *others), is_regression=is_regression, clustered_factors=clustered)
 
 
 def _table_of(name: str | None, candidate: Candidate, design: Design, context: Context) -> ModelCoefficients:
@@ -98,9 +103,9 @@ def _ratio_name(link: Link, fitting: Fitting, *, is_of_risk: bool) -> str | None
     return _RATIOS.get(fitting.family, "Mean ratio") if fitting.family else "Ratio"
 
 
-def _widest(table: ModelCoefficients, context: Context) -> Iterator[Coefficient]:
+def _widest(table: ModelCoefficients, factors: list[str], context: Context) -> Iterator[Coefficient]:
     terms, refits = [row for row in table.rows if row.term != INTERCEPT], context.refits
-    for feature in table.references:
+    for feature in factors:
         levels, swing = context.table[feature].levels or (), context.swings[feature]
         places = {
             match_level(row.level, levels): at
@@ -114,6 +119,11 @@ def _widest(table: ModelCoefficients, context: Context) -> Iterator[Coefficient]
         for low, high in widest_first(weights):
             signs = {places[code]: sign for code, sign in ((low, -1), (high, 1)) if code in places}
             gap = replace(refits.combination(weights[high] - weights[low], signs), among=swing.estimate.among)
+            if len(places) == 1:  # the table has this gap already, perhaps with a profile interval
+                for at, sign in signs.items():
+                    if terms[at].is_settled and _clear([row := terms[at].times(sign)]):
+                        yield replace(row, term=feature, level=str(levels[high]), against=str(levels[low]))
+                break
             error, ends = gap.error(), gap.interval()
             if error and not spans_zero(ends) and refits.is_settled(feature, gap):
                 row = Coefficient(feature, gap.value, error.size, ends, None, False, ends, feature)
@@ -219,12 +229,19 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
         and row.study_interval
         and (row.is_settled or spans_zero(row.study_interval))
         and levels[row.feature] < MOST_LEVELS
+        and row.feature not in result.clustered_factors
         and (row.level is None or row.feature in own.references)
     ]
     single, picked = [row for row in measured if levels[row.feature] < 2], picked_gaps(own)
     clear = _in_order([*_clear(single), *picked], words)
     unclear = [row for row in _in_order(single, words) if row not in clear]
-    factors = {row.feature for row in measured if levels[row.feature] > 1} - {row.feature for row in picked}
+    tested = {row.feature for row in words.results.features if row.swing_interval} - {
+        *result.clustered_factors
+    }
+    compared = {feature for feature in own.references if levels[feature] > 1} & tested
+    factors = ({row.feature for row in measured} & compared) - {row.feature for row in picked}
+    alone = dict.fromkeys(row.feature for row in terms if row.stands_alone)
+    judged = {*compared, *(row.feature for row in single), *result.clustered_factors}
     return {
         "regression": {
             "name": _NAMES.get((own.family or "", own.link)) or _NAMES.get((own.family or "", None)),
@@ -233,11 +250,11 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
             "is_own": any(row.is_own for row in own.rows),
             "has_intervals": any(row.interval for row in own.rows),
             "is_narrower": any(row.is_narrower for row in measured),
-            "entangled": [
-                row.feature
-                for row in words.results.features
-                if not any(term.stands_alone and term.feature == row.feature for term in terms)
-            ],
+            "entangled": [row.feature for row in words.results.features if row.feature not in alone],
+            "untested": [feature for feature in alone if feature not in judged],
+            "clustered": [feature for feature in alone if feature in result.clustered_factors],
+            "has_verdicts": bool(single or compared),
+            "clear_slopes": [row.feature for row in _clear(single)],
             "associations": _by_side(_statement(own, row, words) for row in clear[:_NAMED_TERMS]),
             "has_picked_gaps": bool(picked),
             "even_factors": [row for row in words.results.features if row.feature in factors],

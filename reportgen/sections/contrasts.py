@@ -184,6 +184,7 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
     # Of many levels one stands out by chance, so the factor as a whole must be clear.
     levels = Counter((row.feature, row.class_label) for row in shown)
     clear = {row.feature for row in words.results.importance if row.is_clear}
+    clear -= {*words.results.clustered_factors}
     sure = [row for row in sure if levels[row.feature, row.class_label] == 1 or row.feature in clear]
     if words.results.is_regression and not words.has_link:  # the others are coefficients already
         told = {row.feature for row in words.results.coefficients[0].rows if row.stands_alone}
@@ -194,5 +195,6 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
     return {
         "has_feature_contrasts": bool(shown),
         "named_contrasts": [(row, _compared(row, words)) for row in list(dict.fromkeys(largest))[:3]],
+        "unsure_contrasts": [row.feature for row in shown if spans_zero(row.interval)],
         "factors_not_shown": [feature for feature in factors if feature not in listed],
     }

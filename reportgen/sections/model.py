@@ -14,6 +14,7 @@ from reportgen.context import Context, GroupsFrom
 from reportgen.loaded import Candidate
 from reportgen.models.equation.families import FAMILIES
 from reportgen.models.equation.printing import infix
+from reportgen.models.links import SCALES
 from reportgen.models.protocol import Method, Scale
 from reportgen.present.drawn import drawn
 from reportgen.present.measures import COUNT, PLAIN, SHARE, Measure, Unit
@@ -80,6 +81,9 @@ class ModelSummary:
     classes: tuple[str, ...] = ()  # all of them, if there are more than two and the study names none
     is_proved: bool = False  # it is known to have been fitted to these rows
     beats_one_rate: tuple[Split, ...] = ()  # where a model of counts over an exposure does, by deviance
+    transformed_r2: float | None = (
+        None  # on the supplied rows, of a response that was transformed for the fit
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +125,7 @@ def compute(context: Context) -> Result:
         is_proved=model.fitting.is_proved,
         offset=infix(model.offset) if model.offset else None,
         beats_one_rate=tuple(_beats_one_rate(context)),
+        transformed_r2=_transformed_r2(context),
         notes=tuple(re.sub(r"(?<=[a-z])'s\b", "’s", note) for note in _notes(context)),
     )
     own = own_predictions(context)
@@ -191,6 +196,16 @@ def _beats_one_rate(context: Context) -> Iterator[Split]:
             )
         if sample.mean(ours) < sample.mean(theirs):
             yield split
+
+
+def _transformed_r2(context: Context) -> float | None:
+    if not context.model.fitting.transforms_response:
+        return None
+    with np.errstate(all="ignore"):
+        pair = SCALES[context.model.link].forward(
+            np.array([context.sample.target, context.outputs[context.main.output]])
+        )
+    return replace(context.sample, target=pair[0]).r_squared(pair[1]) if np.isfinite(pair).all() else None
 
 
 def _with_interval(context: Context, score: Score, found: Predictions) -> Score:
@@ -335,6 +350,7 @@ def facts(result: Result, words: Wording) -> dict[str, Any]:
         "refit_is_far_better": is_given and is_beaten,
         "scored": {role: by_role.get(role) for role in ROLES.values()},
         "worse_than_the_mean": _worse_than_the_mean(result),
+        "fits_until_turned_back": _fits_until_turned_back(result.model),
         "beats_one_rate": any(
             (by_role[ROLES["model", split]].r2 or 0) < 0
             for split in result.model.beats_one_rate
@@ -367,12 +383,18 @@ def notes(result: Result, _: Wording) -> tuple[str, ...]:
 
 def warnings(result: Result, words: Wording) -> Iterator[str]:
     for role, r2 in _worse_than_the_mean(result).items():
+        if role == "model" and _fits_until_turned_back(result.model):
+            continue
         rows = " on the test rows" * (role == "test")
         advice = " Check that it belongs with this table and was read as meant (`link`, `class`)."
         yield (
             f"The model predicts worse than the mean of {words.results.data.target!r}{rows} (R² = {r2:.3g})."
             + advice * (not result.model.is_proved)
         )
+
+
+def _fits_until_turned_back(model: ModelSummary) -> bool:
+    return (model.is_proved or model.fitted_here) and (model.transformed_r2 or 0) > 0
 
 
 def _worse_than_the_mean(result: Result) -> dict[str, float]:

@@ -3,8 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 
+from reportgen import Equation
+from reportgen.present.coefficient_lines import ratio_format
 from reportgen.present.formats import Units, fixed, gap, unzeroed
+from reportgen.stats.coefficients import Coefficient
 
 
 def summary_of(text):
@@ -94,3 +98,46 @@ def test_a_heat_map_of_equally_frequent_labels_keeps_both_ends(analyse):
     data = {"block": named("b", block), "kind": named("k", kind), "y": kind + block / 10}
     shown = analyse(data, None, identities=["block", "kind"]).cell_means.column_labels
     assert list(shown) == named("k", [*range(49, 29, -1), *range(19, -1, -1)])
+
+
+def test_levels_that_could_not_be_compared_are_not_called_alike(prose, tmp_path):
+    kind, _, noise = crossed(3, 20)
+    (path := tmp_path / "fit.csv").write_text(
+        "term,estimate,std.error\n(Intercept),0.5,0.1\nkindk1,3,0.1\nkindk2,7,0.1\nx,0.01,1\nz,0.01,1\n"
+    )
+    data = {"kind": named("k", kind), "x": noise, "z": 2 * noise, "y": 3 * kind + noise[::-1]}
+    text = prose(data, Equation.load(path))
+    assert "No verdict is given on *kind*" in text and "No two levels" not in text
+    assert "No feature that could be tested" in summary_of(text)
+
+
+def test_the_clusters_of_a_fit_are_not_compared_by_its_errors(prose):
+    state, _, noise = crossed(8, 10)
+    data = pd.DataFrame({"state": named("s", state), "x": noise[::-1], "y": state + noise[::-1] + noise})
+    fit = smf.ols("y ~ x + state", data).fit(cov_type="cluster", cov_kwds={"groups": state})
+    text = prose(data, fit)
+    assert "higher *x*" in summary_of(text) and "rather than" not in text
+    assert "adjusted for but not compared" in text
+
+
+def test_two_levels_have_the_tables_interval_in_the_summary(prose, tmp_path):
+    arm, _, noise = crossed(2, 40)
+    data = pd.DataFrame({"arm": named("a", arm), "y": 2 * arm + noise})
+    fit = smf.ols("y ~ arm", data).fit()
+    ends = {"conf.low": fit.params - 0.41, "conf.high": fit.params + 0.53}
+    table = pd.DataFrame({"estimate": fit.params, "std.error": fit.bse} | ends)
+    table.rename_axis("term").to_csv(tmp_path / "fit.csv")
+    text, (low, high) = prose(data, Equation.load(tmp_path / "fit.csv")), table.iloc[1, 2:]
+    assert f"{low:.2f} to {high:.2f}" in summary_of(text)
+
+
+def test_a_clear_ratio_does_not_end_at_one():
+    row = Coefficient("x", -0.068, 0.034, (-0.135, -0.001), 0.047, True, None)
+    assert ratio_format(row)(-0.001) == "0.999"
+
+
+def test_a_transformed_response_is_scored_on_its_own_scale_too(prose):
+    x, _, noise = crossed(10, 40)
+    data = pd.DataFrame({"x": x, "y": np.exp(0.1 * x + 1.5 * noise)})
+    text, r2 = prose(data, ["x"], response="log(y)"), smf.ols("np.log(y) ~ x", data).fit().rsquared
+    assert f"Its R² is {r2:.3f} on the log scale of the fit; turned back" in summary_of(text)
