@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from reportgen import Equation
+from reportgen import Study, build
 from reportgen.present.coefficient_lines import ratio_format
 from reportgen.present.formats import Units, fixed, gap, unzeroed
 from reportgen.stats.coefficients import Coefficient
@@ -19,6 +19,17 @@ def crossed(*sizes, seed=0):
     """A full grid of labels, and noise for each row."""
     places = [index.ravel() for index in np.indices(sizes)]
     return *places, np.random.default_rng(seed).normal(size=len(places[0]))
+
+
+def with_saved_fit(data, folder):
+    """The chapter on the folder's `fit.csv`."""
+    pd.DataFrame(data).to_csv(folder / "data.csv", index=False)
+    (folder / "study.toml").write_text(
+        'data = { path = "data.csv", target = "y" }\nmodel = { path = "fit.csv" }\n'
+        'output = { formats = ["md"], figure_formats = ["svg"] }'
+    )
+    build(Study.load(folder / "study.toml"), folder / "out")
+    return (folder / "out/report.md").read_text(encoding="utf-8")
 
 
 def named(letter, codes):
@@ -100,13 +111,13 @@ def test_a_heat_map_of_equally_frequent_labels_keeps_both_ends(analyse):
     assert list(shown) == named("k", [*range(49, 29, -1), *range(19, -1, -1)])
 
 
-def test_levels_that_could_not_be_compared_are_not_called_alike(prose, tmp_path):
+def test_levels_that_could_not_be_compared_are_not_called_alike(tmp_path):
     kind, _, noise = crossed(3, 20)
-    (path := tmp_path / "fit.csv").write_text(
+    (tmp_path / "fit.csv").write_text(
         "term,estimate,std.error\n(Intercept),0.5,0.1\nkindk1,3,0.1\nkindk2,7,0.1\nx,0.01,1\nz,0.01,1\n"
     )
     data = {"kind": named("k", kind), "x": noise, "z": 2 * noise, "y": 3 * kind + noise[::-1]}
-    text = prose(data, Equation.load(path))
+    text = with_saved_fit(data, tmp_path)
     assert "No verdict is given on *kind*" in text and "No two levels" not in text
     assert "No feature that could be tested" in summary_of(text)
 
@@ -120,14 +131,14 @@ def test_the_clusters_of_a_fit_are_not_compared_by_its_errors(prose):
     assert "adjusted for but not compared" in text
 
 
-def test_two_levels_have_the_tables_interval_in_the_summary(prose, tmp_path):
+def test_two_levels_have_the_tables_interval_in_the_summary(tmp_path):
     arm, _, noise = crossed(2, 40)
     data = pd.DataFrame({"arm": named("a", arm), "y": 2 * arm + noise})
     fit = smf.ols("y ~ arm", data).fit()
     ends = {"conf.low": fit.params - 0.41, "conf.high": fit.params + 0.53}
     table = pd.DataFrame({"estimate": fit.params, "std.error": fit.bse} | ends)
     table.rename_axis("term").to_csv(tmp_path / "fit.csv")
-    text, (low, high) = prose(data, Equation.load(tmp_path / "fit.csv")), table.iloc[1, 2:]
+    text, (low, high) = with_saved_fit(data, tmp_path), table.iloc[1, 2:]
     assert f"{low:.2f} to {high:.2f}" in summary_of(text)
 
 
