@@ -135,7 +135,7 @@ def test_two_levels_have_the_tables_interval_in_the_summary(tmp_path):
     arm, _, noise = crossed(2, 40)
     data = pd.DataFrame({"arm": named("a", arm), "y": 2 * arm + noise})
     fit = smf.ols("y ~ arm", data).fit()
-    ends = {"conf.low": fit.params - 0.41, "conf.high": fit.params + 0.53}
+    ends = {"conf.low": fit.params - 1.88 * fit.bse, "conf.high": fit.params + 2.1 * fit.bse}
     table = pd.DataFrame({"estimate": fit.params, "std.error": fit.bse} | ends)
     table.rename_axis("term").to_csv(tmp_path / "fit.csv")
     text, (low, high) = with_saved_fit(data, tmp_path), table.iloc[1, 2:]
