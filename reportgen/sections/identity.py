@@ -122,6 +122,8 @@ def _with_ceilings(identity: Identity, context: Context) -> Identity:
     used = {
         group: tuple(f for f in context.model.features if group_of([f], groups) == group) for group in groups
     }
+    if context.model.offset:  # with which a model can pass the label's mean
+        return identity
     return replace(identity, ceiling_for=tuple(g for g in groups if is_ceiling(table, used[g], labels)))
 
 

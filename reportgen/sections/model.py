@@ -23,6 +23,7 @@ from reportgen.present.wording import Wording, slugs
 from reportgen.sections.classification import RANKS_WELL
 from reportgen.sections.identity import explained, is_ceiling
 from reportgen.sections.shared.contributions import parts_of
+from reportgen.sections.shared.offsets import r2_of_offset
 from reportgen.sections.shared.scoring import (
     BySplit,
     compared_predictions,
@@ -81,9 +82,8 @@ class ModelSummary:
     classes: tuple[str, ...] = ()  # all of them, if there are more than two and the study names none
     is_proved: bool = False  # it is known to have been fitted to these rows
     beats_one_rate: tuple[Split, ...] = ()  # where a model of counts over an exposure does, by deviance
-    transformed_r2: float | None = (
-        None  # on the supplied rows, of a response that was transformed for the fit
-    )
+    transformed_r2: float | None = None  # on the scale of a transformed response, on the supplied rows
+    offset_r2: float | None = None  # of the offset with no feature, on the test rows if there are any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,6 +124,7 @@ def compute(context: Context) -> Result:
         classes=context.every_class,
         is_proved=model.fitting.is_proved,
         offset=infix(model.offset) if model.offset else None,
+        offset_r2=r2_of_offset(context),
         beats_one_rate=tuple(_beats_one_rate(context)),
         transformed_r2=_transformed_r2(context),
         notes=tuple(re.sub(r"(?<=[a-z])'s\b", "’s", note) for note in _notes(context)),
@@ -241,7 +242,8 @@ def _scores(
         and row.variance_explained
         and is_ceiling(candidate.table, candidate.model.features, context.identities[row.column])
     ]
-    if ceilings and (r2 := context.sample.r_squared(found["supplied"].values)) is not None:
+    r2 = None if candidate.model.offset else context.sample.r_squared(found["supplied"].values)
+    if ceilings and r2 is not None:
         ceiling, column = min(ceilings)
         yield Score(name, source, "supplied", label, "ceiling_fraction", r2 / ceiling, column)
 
