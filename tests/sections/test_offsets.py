@@ -66,3 +66,12 @@ def test_the_baselines_are_rates_times_the_exposure(analyse, regions):
         ]
         assert found[name].mae == pytest.approx(np.average(np.abs(errors), weights=regions["w"]))
     assert found["model"].gain < 0.01
+
+
+def test_no_sentence_credits_the_model_or_a_label_with_the_offset(prose, regions):
+    text = prose(regions, ["large"], identities=["region"], claims=[LARGE], **RATES)
+    y, people = regions["y"].to_numpy(), regions["people"].to_numpy()
+    r2 = 1 - np.mean((y - people * y.sum() / people.sum()) ** 2) / y.var()
+    assert f"the offset alone gives an R² of {r2:.3f}" in text
+    assert "the overall rate times the exposure" in text and "At equal exposure, the observed" in text
+    assert not any(words in text for words in ("overall mean", "nowing only the", "can pass an R²"))
