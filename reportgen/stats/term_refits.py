@@ -210,7 +210,8 @@ class TermRefits(Refits):
     def _linearised(
         self, mean: float, setting: Setting, bounds: tuple[float, float] | None, feature: str
     ) -> Estimate:
-        if self.obstacle or not math.isfinite(mean):
+        # Clustered errors say nothing of a level that is itself one cluster.
+        if self.obstacle or not math.isfinite(mean) or self._is_a_cluster(feature):
             return Estimate(mean)
         totals = partial(self._some.totals, setting, bounds)
         whole = totals(slice(None))
@@ -240,6 +241,10 @@ class TermRefits(Refits):
     def _reach(self, change: Floats, slope: float) -> float:
         """How far such a change of the coefficients could move a summed prediction."""
         return abs(slope) * float(abs(change[0]) + np.abs(change[1:]) @ self._term_sizes)
+
+    def _is_a_cluster(self, feature: str) -> bool:
+        how = self.model.fitting
+        return feature in how.clusters and not how.variances and self._means.table[feature].levels is not None
 
     @cached_property
     def _term_sizes(self) -> Floats:

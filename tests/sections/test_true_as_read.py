@@ -122,13 +122,14 @@ def test_levels_that_could_not_be_compared_are_not_called_alike(tmp_path):
     assert "No feature that could be tested" in summary_of(text)
 
 
-def test_the_clusters_of_a_fit_are_not_compared_by_its_errors(prose):
+def test_the_clusters_of_a_fit_are_not_compared_by_its_errors(prose, analyse):
     state, _, noise = crossed(8, 10)
     data = pd.DataFrame({"state": named("s", state), "x": noise[::-1], "y": state + noise[::-1] + noise})
     fit = smf.ols("y ~ x + state", data).fit(cov_type="cluster", cov_kwds={"groups": state})
     text = prose(data, fit)
     assert "higher *x*" in summary_of(text) and "rather than" not in text
     assert "adjusted for but not compared" in text
+    assert {row.feature for row in analyse(data, fit).contrasts if row.interval} == {"x"}
 
 
 def test_two_levels_have_the_tables_interval_in_the_summary(tmp_path):
