@@ -87,8 +87,9 @@ def _settings(data: str, target: str, model: str | None, findings: Findings) -> 
     yield from (f"# Not used: {_quote(fault)[1:-1]}" for fault in findings.faults[:5])
     if model:
         yield from ("\n[model]", _setting("path", model))
+    origin = "check this: it is the one that fits the target best" if findings.is_guess else _PROVED
     yield from (
-        f"{_setting(key, value)}  # {_COMMENTS.get(key, _PROVED)}" for key, value in findings.model.items()
+        f"{_setting(key, value)}  # {_COMMENTS.get(key, origin)}" for key, value in findings.model.items()
     )
 
 

@@ -43,6 +43,7 @@ class Findings:
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     faults: Sequence[str] = ()
     features: Sequence[str] = ()
+    is_guess: bool = False  # no refit confirms the link
 
 
 def examine_table(data: Path, target: str) -> Findings:
@@ -101,9 +102,11 @@ def examine_model(data: Path, target: str, model_file: Path, trust: bool) -> Fin
         trust=trust,
     )
     main = loaded.main
-    if guess and not main.model.fitting.is_proved:
+    is_guess = bool(guess) and not main.model.fitting.is_proved
+    # Outcomes and counts have their usual links. A measurement's logarithm may have any base or shift.
+    if is_guess and guess["link"] == "log" and (loaded.sample.target % 1).any():
         raise InputError(
-            f'The equation predicts {target!r} better with link = "{guess["link"]}" than as it stands, but '
+            f'The equation predicts {target!r} better with link = "log" than as it stands, but '
             "no refit confirms that, and another link or transform may be the true one. Say under [model] "
             'how it was fitted, with `link` or `response`; link = "identity" takes it as it stands.'
         )
@@ -122,7 +125,8 @@ def examine_model(data: Path, target: str, model_file: Path, trust: bool) -> Fin
         "weights": fitting.weights in source.headers and fitting.weights,
         "clusters": clusters,
     }
-    return Findings({key: value for key, value in found.items() if value}, keys, groups, faults, features)
+    stated = {key: value for key, value in found.items() if value}
+    return Findings(stated, keys, groups, faults, features, is_guess)
 
 
 def _likely_link(loaded: LoadedModel, table: Table, source: Source, target: str) -> dict[str, str]:

@@ -43,9 +43,10 @@ def calibration_of(found: Predictions) -> Calibration:
 
 
 def _beyond_chance(observed: Floats, predicted: Floats, sizes: Floats) -> int | None:
-    """The bin of the largest binomial deviance, if that or the sum of all is significant."""
+    """The bin of the largest binomial deviance, if that, the sum of all or the mean gap is significant."""
     entropy, tail, bins = scipy.special.rel_entr, scipy.special.chdtrc, len(sizes)
     predicted = predicted.clip(1e-9, 1 - 1e-9)
     deviances = 2 * sizes * (entropy(observed, predicted) + entropy(1 - observed, 1 - predicted))
-    p = min(tail(bins, deviances.sum()), bins * tail(1, deviances.max()))
-    return int(deviances.argmax()) if p < 0.05 / 2 else None
+    shift = (sizes @ (observed - predicted)) ** 2 / (sizes @ (predicted * (1 - predicted)))
+    p = min(tail(bins, deviances.sum()), bins * tail(1, deviances.max()), tail(1, shift))
+    return int(deviances.argmax()) if p < 0.05 else None

@@ -172,14 +172,19 @@ def test_a_wide_table_whose_rows_are_numbered(trial):
         identities_found(results, "score")
 
 
-def test_a_link_is_written_only_if_a_refit_confirms_it(trial, tmp_path):
+def test_a_link_that_no_refit_confirms_is_guessed_only_for_outcomes_and_counts(trial, tmp_path):
     trial.to_csv("trial.csv")
     start, slope = smf.logit("I(1 * (won == 'yes')) ~ dose", trial).fit(disp=0).params
     (tmp_path / "m.txt").write_text(f"{start * 1.3} + {slope * 1.3} * dose")
-    with pytest.raises(InputError, match=r"(?s)no refit confirms.*Save these lines"):
-        init(tmp_path, "m.txt", "won")
-    (tmp_path / "m.txt").write_text(f"{start} + {slope} * dose")
     assert init(tmp_path, "m.txt", "won")["model"]["link"] == "logit"
+    (tmp_path / "deep/s.toml").unlink()
+    (tmp_path / "m.txt").write_text("1.1 + 0.3 * dose")
+    trial.assign(size=np.exp(1 + 0.31 * trial.dose).round()).to_csv("trial.csv")
+    assert init(tmp_path, "m.txt", "size")["model"]["link"] == "log"
+    (tmp_path / "deep/s.toml").unlink()
+    trial.assign(size=np.exp(1 + 0.31 * trial.dose)).to_csv("trial.csv")
+    with pytest.raises(InputError, match=r"(?s)no refit confirms.*Save these lines"):
+        init(tmp_path, "m.txt", "size")
 
 
 @pytest.mark.parametrize(

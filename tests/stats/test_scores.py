@@ -51,5 +51,5 @@ def test_a_small_but_sure_departure_is_named_and_chance_seldom_is():
         sample = Sample(1.0 * (random.random(2000) < chance - shift * (chance > 0.29)))
         return calibration_of(Predictions(sample, chance[None])).departure
 
-    assert sum(departure(seed, 0) is not None for seed in range(200)) <= 16
+    assert sum(departure(seed, 0) is not None for seed in range(200)) <= 30  # any of three tests at 5%
     assert departure(0, 0.17) == pytest.approx((0.325, 0.155), abs=0.05)
