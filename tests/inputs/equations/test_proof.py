@@ -314,6 +314,52 @@ def test_a_response_with_a_constant_is_found_or_stated(response, forward, back, 
         read(fit.params, "n", rows(1), response="log(n)")
 
 
+@pytest.mark.parametrize(
+    ("least", "shift"), [(151, -150), (1234.51, -1234.5), (-44, 45), (3e6, -2e6), (3e6, 1e6)]
+)
+def test_a_shift_of_either_sign_is_found_wherever_the_target_starts(read, least, shift):
+    frame = FRAME.assign(y=least + (FRAME.y - FRAME.y.min()) * (least + shift))
+    formula = f"np.log(y + {shift}) ~ x + z"
+    for fit in (smf.ols(formula, frame).fit(), smf.mixedlm(formula, frame, groups="plot").fit()):
+        loaded = read(fit.params, frame=frame)
+        assert loaded.equation.fitting.is_proved and "+ -" not in loaded.keys["response"]
+        assert predictions(loaded, frame) + shift == pytest.approx(np.exp(fit.predict(frame).to_numpy()))
+
+
+@pytest.mark.parametrize(
+    ("response", "values"),
+    [
+        ("((y + 1)^0.2 - 1) / 0.2", 100 * FRAME.y),
+        ("((y + 1)^0.2 - 1) / 0.2", 10 * FRAME.y**3),
+        ("log(900 - y)", 900 - 20 * FRAME.y),
+        ("y^2 / 3 + 40", FRAME.y + 50),
+    ],
+)
+def test_an_unproved_table_on_another_scale_stops_until_one_is_stated(read, response, values):
+    frame = FRAME.assign(y=values)
+    fitted = eval(response.replace("^", "**"), {"log": np.log, "y": values})
+    table = smf.ols("fitted ~ x + z", frame.assign(fitted=fitted)[:100]).fit().params
+    with pytest.raises(InputError, match=r"worse than the mean.*response"):
+        read(table, frame=frame)
+    for keys in ({"response": response}, {"response": "y"}, {"link": "identity"}):
+        assert not read(table, frame=frame, **keys).equation.fitting.is_proved
+
+
+@pytest.mark.parametrize(
+    ("target", "table"),
+    [
+        ("y", "Intercept,30\nyears,5"),  # it does not track the target
+        ("y", "Intercept,2.1\nx,1.3\nz,1"),  # too high throughout
+        ("y", "Intercept,-2.2\nx,2.9\nz,2.2"),  # too steep
+        ("ill", "Intercept,-0.1\nx,0.4\nz,0.3"),  # from where the outcome is more common
+    ],
+)
+def test_a_poor_or_miscalibrated_table_is_read_as_it_stands(read, target, table):
+    frame = rows(count=1000)
+    loaded = read(f"term,estimate\n{table}\n", target, frame)
+    assert np.mean((predictions(loaded, frame) - frame[target]) ** 2) > frame[target].var()
+
+
 @pytest.mark.parametrize("name", ["log", "log1p", "sqrt", "inverse"])
 def test_a_response_may_be_named_alone(name):
     assert response_link(name.title(), "time") == response_link(f"{name}(time)", "time") == name

@@ -92,6 +92,7 @@ class Stated:
     offset: Expression | None = None
     settles_offset: bool = False  # if only as "0"
     weights: str | None = None
+    settles_scale: bool = False  # by `link` or `response`, if only as the target itself
 
     def allows(self, reading: Reading) -> bool:
         is_transformed = reading.transforms_response or not self.transforms_response

@@ -16,7 +16,7 @@ from reportgen.models.equation.parser import parse_expression
 from reportgen.models.links import link_from
 from reportgen.table import Floats
 
-_SHIFTS, _POWERS = np.logspace(-9, 6, 16), np.linspace(-2.95, 3.05, 31)
+_SHIFTS, _POWERS = np.logspace(-9, 12, 22), np.linspace(-2.95, 3.05, 31)
 _FORMS: dict[str, tuple[Callable[[Floats, float], Floats], Floats]] = {
     "log(y + {0})": (lambda y, c: np.log(y + c), _SHIFTS),
     "log2(y + {0})": (lambda y, c: np.log2(y + c), _SHIFTS),
@@ -39,7 +39,7 @@ def solved_responses(
     centre = np.r_[1, np.average(design.values, axis=0, weights=weights)]
 
     def reading(form: str, constant: object) -> Reading:
-        return replace(plain, link=link_from(parse_expression(form.format(constant))))
+        return replace(plain, link=link_from(parse_expression(form.format(constant).replace("+ -", "- "))))
 
     def refitted_gap(constant: float, form: str) -> float:
         with suppress(InputError):
@@ -55,18 +55,20 @@ def solved_responses(
     found, target, few, counts = [], evidence.target[SAMPLE], sums[SAMPLE], weights[SAMPLE] + 1e-100
     pull = counts * (few - (level := np.average(few, weights=counts)))
     for form, (transform, grid) in _FORMS.items():
+        # A shift of either sign is counted from the one at which the least value has no log.
+        origin = -float(evidence.target.min()) if grid is _SHIFTS else 0.0
         with np.errstate(all="ignore"):
-            for root in _roots(transform, grid, target, counts, level):
+            for root in _roots(transform, origin + grid, target, counts, level):
                 astray = abs(pull @ transform(target, root) / (pull @ few) - 1)
-                found += [(astray, form, root)] * bool(astray < _ASTRAY)
-    for _, form, root in sorted(found)[:_MOST_TRIED]:
+                found += [(astray, form, root, origin)] * bool(astray < _ASTRAY)
+    for _, form, root, origin in sorted(found)[:_MOST_TRIED]:
         # A mixed model weighs its rows otherwise, so only refits give its constant.
-        constant = _secant(refitted_gap if evidence.table.variances else plain_gap, root, form)
+        constant = _secant(refitted_gap if evidence.table.variances else plain_gap, root, origin, form)
         if np.isfinite(constant):
             texts = [f"{constant:.{digits}g}" for digits in (1, 2, 3, 8)]  # the simplest first
             texts.insert(2, str(Fraction(constant).limit_denominator(100) or texts[0]))
-            for text in dict.fromkeys(texts):
-                yield reading(form, text)
+            trials = (reading(form, text) for text in dict.fromkeys(texts))
+            yield from (trial for trial in trials if np.isfinite(trial.response(evidence.target)).all())
 
 
 def _roots(
@@ -86,11 +88,15 @@ def _roots(
         yield float(low)
 
 
-def _secant(gap: Callable[[float, str], float], start: float, form: str) -> float:
-    """A root near `start`, of the same sign. Steps are taken in its logarithm."""
+def _secant(gap: Callable[[float, str], float], start: float, origin: float, form: str) -> float:
+    """A root near `start`, on its side of `origin`. Steps are taken in the log of the distance from there."""
+
+    def at(step: float) -> float:
+        return origin + (start - origin) * float(np.exp(step))
+
     before, now, last = 0.0, 0.01, gap(start, form)
     for _ in range(6):
-        if not abs((value := gap(start * float(np.exp(now)), form)) - last) > 1e-13:
+        if not abs((value := gap(at(now), form)) - last) > 1e-13:
             break
         before, now, last = now, now - float(np.clip(value * (now - before) / (value - last), -2, 2)), value
-    return start * float(np.exp(now))
+    return at(now)

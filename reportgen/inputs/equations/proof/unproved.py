@@ -14,7 +14,7 @@ from reportgen.inputs.equations.proof.search import Search
 from reportgen.models.equation.families import FAMILIES
 from reportgen.models.equation.printing import infix
 from reportgen.models.links import PROBABILITY_LINKS
-from reportgen.sample import is_binary
+from reportgen.sample import Sample, is_binary
 
 _NO_REFIT = "No refit to these rows gives the table's estimates back"
 _OF_TWO_OUTCOMES = Reading(), Reading("binomial", "logit")
@@ -22,6 +22,10 @@ _NO_INTERCEPT = (
     "A Cox, conditional logistic or fixed-effects model has no intercept, and its table cannot predict the "
     "target. If the row was left out, add it"
 )
+
+_TRACKS, _CLOSELY = 3.0, 0.3  # a rank correlation: in its standard errors, and as it is
+_MISCALIBRATED, _POOR = 1.5, 3.0  # the most squared error of such models, in variances of the target
+_STRETCHED = 3.0  # the slope of the target on predictions that are in other units
 
 
 def assumed_reading(search: Search, stated: Stated, *, names_first_outcome: bool) -> Reading:
@@ -48,6 +52,8 @@ def assumed_reading(search: Search, stated: Stated, *, names_first_outcome: bool
     _refuse_better_scale(search, reading, stated)
     if not stated.settles_offset and reading.link == "log":
         _refuse_better_offset(search, reading)
+    if not stated.settles_scale:
+        _refuse_unknown_scale(search, reading)
     return reading
 
 
@@ -147,12 +153,21 @@ def _refuse_better_scale(search: Search, reading: Reading, stated: Stated) -> No
         rivals.append(replace(reading, link="log"))
     if not stated.settles_offset:
         rivals += [new for rival in rivals if rival.link == "log" for new in screen.with_offsets(rival)[:1]]
+    rivals = [rival for rival in rivals if rival.link == reading.link or not stated.settles_scale]
     errors = {rival: error for rival in rivals if (error := screen.error(rival)) < variance}
+    if reading.link == "identity" and screen.error(reading) <= _MISCALIBRATED * variance:
+        # Any positive estimates can be read as ratios, so those must win half of what recalibrating would.
+        target = search.evidence.target[SAMPLE]
+        gain = (Sample(target).pearson(screen.sums(reading), target) or 0) ** 2 / 2
+        errors = {
+            r: error for r, error in errors.items() if not (r.is_ratio and error > variance * (1 - gain))
+        }
     if not errors:
         return
     best = next(rival for rival, error in errors.items() if error <= 1.1 * min(errors.values()))
     if best.is_ratio and not reading.is_ratio:
         advice = "They look like odds or rate ratios. If they are, head their column 'ratio'"
+        advice += "; if not, state the link or the response under [model]" * (not stated.settles_scale)
     elif best.is_of_first_outcome:
         advice = "They seem to be those of the first outcome. If they are, name it with the key 'class'"
     else:
@@ -164,6 +179,29 @@ def _refuse_better_scale(search: Search, reading: Reading, stated: Stated) -> No
     raise InputError(
         f"{_NO_REFIT}, and under the {reading.link} link they predict worse than the mean. {advice}."
     )
+
+
+def _refuse_unknown_scale(search: Search, reading: Reading) -> None:
+    """Sums that rank the rows well but miss their values need a rescaling, whether or not it has a name."""
+    error, variance = search.screen.error(reading), _variance(search)
+    if error <= variance:
+        return
+    known = np.isfinite(sums := search.screen.sums(reading))
+    sums, target = sums[known], search.evidence.target[SAMPLE][known]
+    correlation = abs(Sample(target).spearman(sums, target) or 0)
+    if correlation**2 * (len(sums) - 2) <= _TRACKS**2 * (1 - correlation**2):
+        return
+    with np.errstate(all="ignore"):
+        moments = np.cov(reading.prediction(sums), target)[0]
+    # A log of a skewed target is little worse than the mean, but varies far too little.
+    is_compressed = abs(moments[1]) > _STRETCHED * moments[0] and not is_binary(target)
+    if is_compressed or error > variance * (_MISCALIBRATED if correlation > _CLOSELY else _POOR):
+        raise InputError(
+            f"{_NO_REFIT}, and under the {reading.link} link they predict worse than the mean, although "
+            "they track the target. They seem to be on another scale. State under [model] the response that "
+            'was fitted, such as response = "log(y + 0.5)" with the target for y, or the link. If the model '
+            f'is meant as it stands, state link = "{reading.link}".'
+        )
 
 
 def _refuse_better_offset(search: Search, reading: Reading) -> None:

@@ -113,7 +113,13 @@ def _stated(settings: ModelSource, source: Source, target: str, weights: str | N
     link = keyed.link if settings.link or settings.response else None
     link = None if link == "identity" and not settings.link else link
     return Stated(
-        settings.family, link, keyed.fitting.transforms_response, keyed.offset, bool(settings.offset), weights
+        settings.family,
+        link,
+        keyed.fitting.transforms_response,
+        keyed.offset,
+        bool(settings.offset),
+        weights,
+        settles_scale=bool(settings.link or settings.response),
     )
 
 
