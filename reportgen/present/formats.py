@@ -42,6 +42,11 @@ def percent(value: float | None, decimals: int = 0) -> str:
     return fixed(100 * value, decimals) + "%"
 
 
+def percent_decimals(interval: Interval) -> int:
+    """The fewest, up to four, at which the ends of a share's interval read differently; else none."""
+    return next((n for n in range(5) if len({fixed(100 * end, n) for end in interval or ()}) > 1), 0)
+
+
 def significant(value: float | None, digits: int = 4) -> str:
     if value is None:
         return UNDEFINED
@@ -75,7 +80,9 @@ def bounds(interval: Interval, write: Format) -> str:
     if not interval:
         return ""
     low, high = map(write, interval)
-    is_blurred = low == high and not math.isclose(*interval, abs_tol=1e-12) and "%" not in low
+    is_blurred = low == high and not math.isclose(*interval, abs_tol=1e-12)
+    if is_blurred and "%" in low:
+        return " to ".join(percent(end, percent_decimals(interval)) for end in interval)
     return span(interval) if is_blurred else f"{low} to {high}"
 
 

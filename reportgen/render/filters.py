@@ -28,7 +28,16 @@ def filters_for(words: Wording) -> dict[str, Callable[..., Any]]:
         "bare": lambda column: italic(name_and_unit(words.label(column))[0]),
         **{
             name: getattr(formats, name)
-            for name in ("fixed", "correlation", "percent", "signed", "significant", "span")
+            for name in (
+                "fixed",
+                "correlation",
+                "percent",
+                "percent_decimals",
+                "bounds",
+                "signed",
+                "significant",
+                "span",
+            )
         },
         "units": words.units,
         "effect_units": words.effect_units,
@@ -40,7 +49,9 @@ def filters_for(words: Wording) -> dict[str, Callable[..., Any]]:
         "citing": citing,
         "count": count,
         "series": series,
-        "points": lambda share: formats.gap(100 * share, partial(formats.fixed, decimals=0)),
+        "points": lambda share, decimals=0: formats.gap(
+            100 * share, partial(formats.fixed, decimals=decimals)
+        ),
         "gap": lambda value, write="fixed": formats.gap(value, filters[write]),
     }
     return filters

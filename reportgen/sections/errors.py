@@ -14,6 +14,7 @@ from reportgen.present.measures import COUNT, Measure
 from reportgen.present.tabular import Show, Tabular, attributes, ends, show_interval, show_number, tabulate
 from reportgen.present.wording import Wording
 from reportgen.sample import Sample, is_binary, is_constant
+from reportgen.stats.bands import FIFTHS, are_fifths, bands_of
 from reportgen.stats.groups import constant_within
 from reportgen.stats.jackknife import Folds, Jackknives
 from reportgen.stats.label_means import means_by_label
@@ -22,7 +23,7 @@ from reportgen.table import Column, Floats, Table, or_none
 from reportgen.values import Interval, Numbers, around, spans_zero
 
 FEWEST_ROWS = 5  # of a label
-_FEWEST_IN_ALL, _MOST_LABELS, _SHOWN, _DRAWN_POINTS, _FIFTHS = 25, 2_000, 8, 1_000, 5
+_FEWEST_IN_ALL, _MOST_LABELS, _SHOWN, _DRAWN_POINTS = 25, 2_000, 8, 1_000
 _NOTABLE_EXCESS = 1.25  # the ratio of the errors at the two ends of the predictions
 _WEAK_EXCESS = 1.05  # over all rows; a level that holds nearly all of them can exceed only the few others
 _NOTABLE_BIAS = 0.25  # of the overall error
@@ -46,7 +47,7 @@ class Spot:
 
 @dataclass(frozen=True)
 class Stretch:
-    """A fifth of the rows, by their prediction."""
+    """A band of the rows, by their prediction: a fifth, unless ties prevent it."""
 
     prediction: float
     bias: float
@@ -54,6 +55,7 @@ class Stretch:
     is_biased: bool
     mae: float
     is_unusual: bool  # its error differs from that of the other rows
+    share: float = 1 / FIFTHS  # of the rows
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,10 @@ class Errors:
     stretches: tuple[Stretch, ...] = ()
     bias: float = 0.0  # of a numeric target, over all rows
     bias_interval: Interval = None
+
+    @property
+    def band(self) -> str:
+        return "fifth" if are_fifths(np.array([each.share for each in self.stretches])) else "band"
 
     @property
     def is_biased(self) -> bool:
@@ -180,15 +186,17 @@ def _spots(
 
 
 def _stretches(predicted: Floats, residuals: Floats, sample: Sample, units: Jackknives) -> Iterator[Stretch]:
-    cuts = sample.quantiles(predicted, np.arange(1, _FIFTHS) / _FIFTHS)
-    codes = np.searchsorted(cuts, predicted)
-    if is_constant(predicted) or np.bincount(codes, minlength=_FIFTHS).min() < len(sample) / (2 * _FIFTHS):
+    if is_constant(predicted) or (codes := bands_of(predicted, sample)) is None:
         return
-    size, bias = (
-        means_by_label(values, codes, _FIFTHS, sample, units.serving())
-        for values in (np.abs(residuals), residuals)
-    )
-    is_notable = np.abs(bias.means) > _NOTABLE_BIAS * sample.mean(np.abs(residuals))
+    shares = np.bincount(codes, sample.counts) / sample.counts.sum()
+    size = means_by_label(np.abs(residuals), codes, len(shares), sample, units.serving())
+    mae, is_unusual = sample.mean(np.abs(residuals)), holm(size.p_others) < ALPHA
+    # Where errors are clearly smaller and mostly of one sign, the other rows' scatter would hide a bias.
+    is_steady = is_unusual & (size.means < mae) & (np.abs(sample.means_by(codes, residuals)) > size.means / 2)
+    # Counts that are all 0 agree by chance.
+    is_steady &= [not is_constant(sample.target[codes == code]) for code in range(len(shares))]
+    bias = means_by_label(residuals, codes, len(shares), sample, units.serving(), is_steady)
+    is_notable = np.abs(bias.means) > _NOTABLE_BIAS * mae
     yield from map(
         Stretch,
         sample.means_by(codes, predicted).tolist(),
@@ -196,7 +204,8 @@ def _stretches(predicted: Floats, residuals: Floats, sample: Sample, units: Jack
         map(around, bias.means.tolist(), or_none(bias.margins)),
         (is_notable & (holm(bias.p_zero) < ALPHA)).tolist(),
         size.means.tolist(),
-        (holm(size.p_others) < ALPHA).tolist(),
+        is_unusual.tolist(),
+        shares.tolist(),
     )
 
 
@@ -224,7 +233,7 @@ def charts(result: Result, words: Wording) -> dict[str, Chart | None]:
             [getattr(s, key) for s in errors.stretches] for key in ("prediction", "bias", "bias_interval")
         )
         low, high = zip(*intervals, strict=True) if intervals and all(intervals) else (None, None)
-        trend = Line("Mean of each fifth", tuple(x), tuple(y), low, high) if x else None
+        trend = Line(f"Mean of each {errors.band}", tuple(x), tuple(y), low, high) if x else None
         found["residuals"] = Scatter(
             *result.residuals, words.prediction_axis, "Observed less predicted", zero_line=True, trend=trend
         )
@@ -262,7 +271,7 @@ def facts(result: Result, _: Wording) -> dict[str, Any]:
         return {}
     stretches = errors.stretches
     biased = max((s for s in stretches if s.is_biased), key=lambda s: abs(s.bias), default=None)
-    outer = sorted(stretches[:: _FIFTHS - 1], key=lambda s: s.mae)
+    outer = sorted(stretches[:1] + stretches[-1:], key=lambda s: s.mae)
     is_uneven = any(s.is_unusual for s in outer) and outer[1].mae > _NOTABLE_EXCESS * outer[0].mae
     return {
         "weak_spots": (weak := [spot for spot in errors.spots if spot.is_weak]),

@@ -13,7 +13,7 @@ import numpy as np
 
 from reportgen.charts.types import Bar, Bars, Chart
 from reportgen.context import Context, shared
-from reportgen.present.formats import percent
+from reportgen.present.formats import percent, percent_decimals
 from reportgen.present.measures import COUNT, SHARE, Measure
 from reportgen.present.tabular import Show, Tabular, attributes, ends, show_interval, show_number, tabulate
 from reportgen.present.wording import SHOWN_BARS, Wording, is_wordy, slugs
@@ -263,8 +263,12 @@ def charts(result: Result, words: Wording) -> dict[str, Chart | None]:
 
 
 def tables(result: Result, words: Wording) -> dict[str, Tabular | None]:
+    decimals = max(
+        [1, *(percent_decimals(row.functional_interval) for row in _by_function(result.shares)[:1])]
+    )
+
     def share(value: float | None) -> str:
-        return percent(value, 1)
+        return percent(value, decimals)
 
     shows: list[Show | None] = [
         ("Group", lambda row: words.group(row.group), "text"),

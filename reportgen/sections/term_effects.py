@@ -280,6 +280,6 @@ def _indicators(result: Result, words: Wording) -> set[str]:
 
 
 def _rare(result: Result, words: Wording) -> list[str]:
-    """The terms whose effect understates them, because nine rows in ten or more share one value."""
+    """The terms whose effect understates them, because the percentiles span under half of their range."""
     indicators = _indicators(result, words)
     return [t.term for t in result.terms if t.effect < (0.5 if t.term in indicators else 1e-9) * t.full_range]

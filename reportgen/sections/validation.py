@@ -179,12 +179,16 @@ class Finding:
     score: HeldOutScore
     baseline: HeldOutScore  # the best plain mean
     verdict: Transfer
+    mean: HeldOutScore  # the overall one
     recognises: Extent | None  # how far its skill on folds of rows rests on these labels
 
 
 def _findings(validation: Validation) -> Iterator[Finding]:
     own = {score.left_out: score for score in validation.scores if score.role == "model"}
-    on_rows = own[None].r2 if None in own else 0.0
+    means = {score.left_out: score for score in validation.scores if score.role == "mean"}
+    # Not R² itself: with an offset or with few labels, no skill at all scores far from zero.
+    skills = {column: score.r2 - means[column].r2 for column, score in own.items()}
+    on_rows = skills.get(None, 0.0)
     for split in validation.splits:
         if (score := own.get(split.column)) is None:
             continue
@@ -193,10 +197,11 @@ def _findings(validation: Validation) -> Iterator[Finding]:
         verdict: Transfer = "fails" if gain < 5e-4 else "beats" if is_sure else "unclear"
         # With few labels a weak model drops by chance, unless the labels themselves are among its features.
         has_skill = on_rows > (_MATERIAL_DROP if score.unseen_rows else _CLEAR_SKILL)
-        collapses = has_skill and on_rows - score.r2 > max(_MATERIAL_DROP, on_rows / 2)
-        is_left_nothing = gain < _SLIGHT_GAIN and score.r2 < _MATERIAL_DROP
+        skill = skills[split.column]
+        collapses = has_skill and on_rows - skill > max(_MATERIAL_DROP, on_rows / 2)
+        is_left_nothing = gain < _SLIGHT_GAIN and skill < _MATERIAL_DROP
         recognises: Extent | None = None if not collapses else "only" if is_left_nothing else "mostly"
-        yield Finding(split, score, max(plain, key=lambda s: s.r2), verdict, recognises)
+        yield Finding(split, score, max(plain, key=lambda s: s.r2), verdict, means[split.column], recognises)
 
 
 def facts(result: Result, _: Wording) -> dict[str, Any]:

@@ -23,9 +23,17 @@ class LabelMeans:
 
 
 def means_by_label(
-    values: Floats, codes: Integers, size: int, sample: Sample, serving: Sequence[Folds]
+    values: Floats,
+    codes: Integers,
+    size: int,
+    sample: Sample,
+    serving: Sequence[Folds],
+    is_steady: np.ndarray | bool = False,
 ) -> LabelMeans:
-    """Rows whose code is `size` belong to no label. Of the jackknives, the least sure stands."""
+    """Rows whose code is `size` belong to no label. Of the jackknives, the least sure stands.
+
+    A label that `is_steady` is known to scatter less than the rest, and is tested by its own scatter alone.
+    """
     sums, weights = (sample.sums_by(codes, each, size + 1)[:size] for each in (values, None))
     total, whole = (sample.sums_by(np.zeros_like(codes), each)[0] for each in (values, None))
     squares = sample.sums_by(codes, sample.weights, size + 1)[:size]
@@ -34,7 +42,7 @@ def means_by_label(
         means = sums / weights
         excess = means - (total - sums) / (whole - weights)
         # A few rows can agree by chance, so no label counts as steadier than the rows are as a whole.
-        least = sample.std(values) * np.sqrt(squares) / weights
+        least = np.where(is_steady, 0, sample.std(values) * np.sqrt(squares) / weights)
         for folds in serving:
             cells, shape = codes * folds.count + folds.of_row, (size + 1, folds.count)
             lost = [

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from reportgen.sample import Sample
+from reportgen.stats.bands import bands_of
 from reportgen.stats.jackknife import Folds, Jackknives
 from reportgen.stats.label_means import means_by_label
 from reportgen.stats.rank_tests import holm
@@ -77,6 +78,18 @@ def test_the_figure_keeps_a_large_error_that_cannot_be_tested(prose, noisy):
     text = prose(data, "x", identities=["site", "region"])
     assert "region: r3" in text and "too few clusters to be tested" in text
     assert "For *site*, the test and interval take a label’s own rows as independent" in text
+
+
+@pytest.mark.parametrize(("levels", "bands"), [(5, 5), (6, 6), (7, 7), (10, 5), (12, 6)])
+def test_tied_predictions_fall_in_even_bands(levels, bands):
+    values = np.arange(14.0 * levels) % levels
+    assert (bands_of(values, Sample(values)) == values // (levels // bands)).all()
+
+
+def test_a_bias_of_the_lowest_tied_predictions_is_not_pooled_away(prose):
+    x, noise = np.arange(180.0) % 6, np.random.default_rng(0).normal(size=180)
+    text = prose({"x": x, "y": 9 * x + np.where(x, 1.5 * noise, 0.2 * noise - 0.4)}, "9*x")
+    assert "lowest of six bands of the predictions is too high" in text and "fifth" not in text
 
 
 def test_a_bias_of_all_rows_is_not_told_as_one_fifths(prose, noisy):

@@ -75,3 +75,17 @@ def test_no_sentence_credits_the_model_or_a_label_with_the_offset(prose, regions
     assert f"the offset alone gives an R² of {r2:.3f}" in text
     assert "the overall rate times the exposure" in text and "At equal exposure, the observed" in text
     assert not any(words in text for words in ("overall mean", "nowing only the", "can pass an R²"))
+
+
+def test_a_lead_over_a_negative_baseline_is_not_called_lost(prose):
+    random, year = np.random.default_rng(0), np.arange(240) % 12
+    depth = random.uniform(0, 3, 240)
+    area, late = np.exp(depth), year >= 8
+    y = random.poisson(area * np.exp(4 - 1.3 * depth + 0.55 * late))
+    data = {"year": year, "period": np.where(late, "b", "a"), "depth": depth, "area": area, "y": y}
+    text = prose(
+        data, ["depth", "period"], identities=["year", "period"], family="poisson", offset="log(area)"
+    )
+    summary = text.split("- [1")[0]
+    assert "is lost" not in text
+    assert "On unseen years, it beats" in summary and "does not clearly beat" in summary

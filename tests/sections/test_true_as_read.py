@@ -1,5 +1,7 @@
 """Sentences that were right in their numbers, and could still be read as saying something false."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -153,3 +155,21 @@ def test_a_transformed_response_is_scored_on_its_own_scale_too(prose):
     data = pd.DataFrame({"x": x, "y": np.exp(0.1 * x + 1.5 * noise)})
     text, r2 = prose(data, ["x"], response="log(y)"), smf.ols("np.log(y) ~ x", data).fit().rsquared
     assert f"Its R² is {r2:.3f} on the log scale of the fit; turned back" in summary_of(text)
+
+
+def test_a_skewed_term_is_not_called_nearly_constant(prose):
+    male, place, noise = crossed(2, 50)
+    age = np.exp(place / 12)
+    data = {"sex": np.where(male, "m", "f"), "age": age, "y": male * age**2 + noise}
+    text = prose(data, '[sex == "m"]*age^2')
+    assert "most of whose range lies outside the central 80%" in text and "nearly all" not in text
+
+
+def test_a_narrow_interval_of_a_share_has_two_ends(prose):
+    a, b, noise = crossed(80, 80)
+    text = prose(
+        {"a": a, "b": b, "y": 10 * a + b + noise}, ["a", "b"], groups={"first": ["a"], "second": ["b"]}
+    )
+    share, low, high = map(float, re.search(r"at (\S+)% \(95% interval (\S+)% to (\S+)%", text).groups())
+    assert low <= share <= high and 0 < high - low < 1
+    assert not re.search(r"[ (](\S+) to \1[ )]", text)
