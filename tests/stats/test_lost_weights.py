@@ -1,4 +1,3 @@
-import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -14,7 +13,9 @@ FRAME = FEATURES.assign(y=1 * (2 * FEATURES.a + RANDOM.logistic(size=1000) > 1.5
 BOOSTERS = {
     "lightgbm": lambda: lightgbm.LGBMClassifier(n_estimators=3, verbose=-1),
     "xgboost": lambda: xgboost.XGBClassifier(n_estimators=3),
-    "catboost": lambda: catboost.CatBoostClassifier(iterations=3, silent=True, allow_writing_files=False),
+    "catboost": lambda: pytest.importorskip("catboost").CatBoostClassifier(
+        iterations=3, silent=True, allow_writing_files=False
+    ),
 }
 
 
@@ -27,7 +28,6 @@ def test_a_booster_whose_trees_show_lost_weights_is_not_refitted(library, weight
 
 @pytest.mark.parametrize("weight", [1, 1.6])
 def test_a_refit_with_another_mean_gives_no_interval(weight, prose):
-
     model = make_pipeline(StandardScaler(), LogisticRegression())
     model.fit(FEATURES, FRAME.y, logisticregression__sample_weight=np.where(FRAME.y, weight, 1))
     assert ("does not predict as it does" in prose(FRAME, model, refit=True)) == (weight != 1)
