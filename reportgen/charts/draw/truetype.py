@@ -5,8 +5,8 @@ as most Chinese and Japanese fonts are. And it parses the whole of a font again 
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,60 +18,65 @@ from reportgen.charts.fonts import COMMON, abridged, family_with, font_of
 _EM = 1000
 
 
-def truetype_outlines(texts: Sequence[Text], main: str) -> AbstractContextManager[None]:
+@contextmanager
+def truetype_outlines(texts: Sequence[Text], main: str) -> Iterator[None]:
     """Within the block, text that needs PostScript outlines is set in a copy of its glyphs."""
-    used = set("".join(text.get_text() for text in texts)) - {"\n"}
-    postscript = {c for c in used if "glyf" not in font_of(family_with(c, main) or main)}
-    texts = [text for text in texts if postscript.intersection(text.get_text())]
-    # A legend measures "lp" in each label's font.
-    characters = set("lp").union(*(text.get_text() for text in texts))
-    return _standing_in(texts, lambda path: _write_font(path, characters, main))
+    postscript = {c for c in _characters(texts) if "glyf" not in font_of(family_with(c, main) or main)}
+    if not (texts := [text for text in texts if postscript.intersection(text.get_text())]):
+        yield
+        return
+    with _standing_in(texts) as path:
+        _write_font(path, _characters(texts) | set("lp"), main)  # a legend measures "lp" in each label's font
+        yield
 
 
 @contextmanager
 def abridged_font(texts: Sequence[Text], main: str, drawing: Figure) -> Iterator[None]:
     """Within the block, a drawing of common characters is set in a smaller copy of its font."""
-    characters = {c for text in texts for c in text.get_text()} - {"\n"}
     is_served = (
         os.name == "posix"  # elsewhere the file cannot be removed while matplotlib holds it open
         and "glyf" in font_of(main)
         # Two fonts would be written in the order of their paths, and a temporary one's varies.
         and all(text.get_fontweight() == "normal" for text in texts)
-        and all(c in COMMON and family_with(c, main) == main for c in characters)
+        and all(c in COMMON and family_with(c, main) == main for c in _characters(texts))
     )
-    with ExitStack() as undo:
-
-        def write(path: Path) -> None:
-            def drop_kerning(_: object) -> None:  # the text is set by now, and it is slow to embed
-                path.unlink()
-                path.write_bytes(abridged(main).outlines)
-
-            path.write_bytes(abridged(main).whole)
-            undo.callback(
-                drawing.canvas.mpl_disconnect, drawing.canvas.mpl_connect("draw_event", drop_kerning)
-            )
-
-        undo.enter_context(_standing_in(texts if is_served else [], write))
+    if not (texts and is_served):
         yield
+        return
+
+    def drop_kerning(_: object) -> None:  # the text is set by now, and it is slow to embed
+        path.unlink()
+        path.write_bytes(abridged(main).outlines)
+
+    with _standing_in(texts) as path:
+        path.write_bytes(abridged(main).whole)
+        hook = drawing.canvas.mpl_connect("draw_event", drop_kerning)
+        try:
+            yield
+        finally:
+            drawing.canvas.mpl_disconnect(hook)
+
+
+def _characters(texts: Sequence[Text]) -> set[str]:
+    return set("".join(text.get_text() for text in texts)) - {"\n"}
 
 
 @contextmanager
-def _standing_in(texts: Sequence[Text], write: Callable[[Path], object]) -> Iterator[None]:
+def _standing_in(texts: Sequence[Text]) -> Iterator[Path]:
+    """Within the block the texts are set in this font file, which the caller writes."""
     with ExitStack() as undo:
-        if texts:
-            path = Path(undo.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)), "glyphs.ttf")
-            write(path)
-            for text in texts:
-                undo.callback(text.get_fontproperties().set_file, None)
-                text.get_fontproperties().set_file(path)
-        yield
+        path = Path(undo.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)), "glyphs.ttf")
+        for text in texts:
+            undo.callback(text.get_fontproperties().set_file, None)
+            text.get_fontproperties().set_file(path)
+        yield path
 
 
 def _write_font(path: Path, characters: set[str], main: str) -> None:
     from fontTools.fontBuilder import FontBuilder
     from fontTools.pens import cu2quPen, recordingPen, transformPen, ttGlyphPen
 
-    names = {0: ".notdef"} | {ord(c): f"u{ord(c):04X}" for c in sorted(characters - {"\n"})}
+    names = {0: ".notdef"} | {ord(c): f"u{ord(c):04X}" for c in sorted(characters)}
     glyphs, metrics = {}, {}
     for code, name in names.items():
         font = font_of(family_with(chr(code), main) or main if code else main)
