@@ -17,7 +17,7 @@ from reportgen.present.measures import PLAIN, Measure, Unit
 from reportgen.present.tabular import Show, Tabular, attributes, ends, tabulate
 from reportgen.present.wording import Wording
 from reportgen.sections.group_shares import divided
-from reportgen.sections.identity import identity_of
+from reportgen.sections.identity import explained_net_of_offset
 from reportgen.sections.shared.curve_shapes import shapes
 from reportgen.sections.shared.offsets import OffsetKind, net_of_offset
 from reportgen.stats.estimate import Estimate
@@ -190,9 +190,8 @@ def _weigh_ranking(claim: RankingClaim, context: Context) -> ClaimResult:
         shares, found = divided(context)
         estimates, offset = {row.group: found.get(row.group) for row in shares}, None
     else:
-        net, folds = net_of_offset(context), context.jackknives.serving()
-        identities, offset = context.identities.items(), net.kind
-        estimates = {name: identity_of(name, labels, net.sample, folds)[1] for name, labels in identities}
+        estimates = {name: each for name, (_, each) in explained_net_of_offset(context).items()}
+        offset = net_of_offset(context).kind
     if unknown := [name for name in pair if name not in estimates]:
         raise InputError(
             f"The claim {claim.text!r} names no group: {unknown[0]!r}. {suggest(unknown[0], estimates)}"

@@ -14,6 +14,7 @@ from reportgen.present.measures import COUNT, PLAIN, Measure
 from reportgen.present.tabular import Records, Tabular, attributes, ends, show_interval, show_number, tabulate
 from reportgen.present.wording import SHOWN_BARS, Wording, is_wordy, slugs
 from reportgen.sample import Sample
+from reportgen.sections.shared.offsets import net_of_offset
 from reportgen.stats.estimate import Estimate, Lead, Replicates, leads
 from reportgen.stats.groups import constant_within, group_of
 from reportgen.stats.jackknife import Folds
@@ -60,11 +61,18 @@ def compute(context: Context) -> Result:
 
 @shared
 def explained(context: Context) -> dict[str, tuple[Identity, Estimate | None]]:
-    identities = context.identities.items()
-    return {
-        name: identity_of(name, labels, context.sample, context.jackknives.serving())
-        for name, labels in identities
-    }
+    return _explained_in(context.sample, context)
+
+
+@shared
+def explained_net_of_offset(context: Context) -> dict[str, tuple[Identity, Estimate | None]]:
+    sample = net_of_offset(context).sample
+    return explained(context) if sample is context.sample else _explained_in(sample, context)
+
+
+def _explained_in(sample: Sample, context: Context) -> dict[str, tuple[Identity, Estimate | None]]:
+    identities, folds = context.identities.items(), context.jackknives.serving()
+    return {name: identity_of(name, labels, sample, folds) for name, labels in identities}
 
 
 def identity_of(
