@@ -65,5 +65,9 @@ class Fitting:
     seems_weighted: bool = False  # its trees show rows of unequal weight, or a setting that looks the same
     notes: tuple[str, ...] = ()  # whole sentences on how it was read, for the chapter and standard error
 
+    def has_errors_clustered_by(self, column: str) -> bool:
+        """A mixed model's groups are clusters too, but it has variances for them."""
+        return column in self.clusters and not self.variances
+
     def with_notes(self, *notes: str) -> "Fitting":
         return replace(self, notes=(*self.notes, *notes))

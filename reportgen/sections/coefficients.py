@@ -76,9 +76,7 @@ def compute(context: Context) -> Result:
         for name, other in context.compared.items()
         if is_regression and other.model.link == model.link and (design := other.model.design(other.table))
     ]
-    clustered = tuple(
-        f for f in own.references if f in model.fitting.clusters and not model.fitting.variances
-    )
+    clustered = tuple(filter(model.fitting.has_errors_clustered_by, own.references))
     factors = [feature for feature in own.references if is_regression and feature not in clustered]
     own = replace(own, widest=tuple(_widest(own, factors, context)))
     return Result(coefficients=(own, *others), is_regression=is_regression, clustered_factors=clustered)
@@ -311,8 +309,8 @@ def _statement(table: ModelCoefficients, row: Coefficient, words: Wording) -> di
         "side": "higher" if (sign * row.estimate > 0) != falls(table.link) else "lower",
         "levels": None if {*truths} == {False, True} else levels,
         "per": None if levels else words.per(row.feature, step_of(row, words) or 1),
-        "is_picked": row in picked_gaps(table),
-        "passed_over": _wider_gap(table, row, words) if row in picked_gaps(table) else None,
+        "is_picked": (is_picked := row in picked_gaps(table)),
+        "passed_over": _wider_gap(table, row, words) if is_picked else None,
         "is_date": words.is_date(row.feature),
         "value": write(sign * row.estimate),
         "interval": " to ".join(map(write, sorted(sign * end for end in row.study_interval))),

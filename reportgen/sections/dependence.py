@@ -33,6 +33,7 @@ from reportgen.table import Floats
 
 DEFAULT_PLOTS, DEFAULT_PAIRS, PANEL_CURVES, PANEL_LEVELS = 6, 2, 12, 12
 _MOST_BAND_POINTS = 1_000
+_TELLING_ROWS = 1_000  # enough to show whether a feature has values between its grid's, or only whole ones
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +78,7 @@ def _found_pair(context: Context, pair: PairStrength) -> PairDependence:
 def _as_drawn(context: Context, curve: Dependence, rows: CurveRows) -> CurveRows:
     """Percentiles lie far apart in a long tail, where an equation may bend unseen."""
     name, sweeps = curve.feature, context.sweeps
-    grid, values = sweeps.grid(name), context.table[name].values[:_MOST_BAND_POINTS]
+    grid, values = sweeps.grid(name), context.table[name].values[:_TELLING_ROWS]
     if not context.design or len(grid) < 2 or curve.undefined or np.isin(values, grid).all():
         return rows
     between = gap_points(curve)

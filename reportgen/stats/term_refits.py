@@ -243,8 +243,8 @@ class TermRefits(Refits):
         return abs(slope) * float(abs(change[0]) + np.abs(change[1:]) @ self._term_sizes)
 
     def _is_a_cluster(self, feature: str) -> bool:
-        how = self.model.fitting
-        return feature in how.clusters and not how.variances and self._means.table[feature].levels is not None
+        is_factor = self._means.table[feature].levels is not None
+        return is_factor and self.model.fitting.has_errors_clustered_by(feature)
 
     @cached_property
     def _term_sizes(self) -> Floats:

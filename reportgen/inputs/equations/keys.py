@@ -53,15 +53,19 @@ def response_link(text: str, target: str) -> Link:
     if fold(target) in (fold(inner), fold(inner.strip("`"))):
         return link
     try:
-        formula = parse_expression(text, [target])
-        if list(map(fold, formula.features)) != [fold(target)]:
-            raise InputError("It must hold the target and no other column.")
-        return link_from(formula)
+        return link_of_target(parse_expression(text, [target]), target)
     except InputError as error:
         raise InputError(
             f"response is {text[:80]!r}: {error} Give a formula that can be turned back, such as "
             f'response = "{response_text("log2(y + 0.5)", target)}".'
         ) from None
+
+
+def link_of_target(formula: Expression, target: str) -> Link:
+    """An InputError unless the formula is of the target alone, and can be turned back."""
+    if list(map(fold, formula.features)) != [fold(target)]:
+        raise InputError("It must hold the target and no other column.")
+    return link_from(formula)
 
 
 def response_text(link: Link, target: str) -> str:

@@ -10,13 +10,14 @@ import numpy as np
 from reportgen.errors import InputError
 from reportgen.inputs.derived import proportion_of, sum_of
 from reportgen.inputs.equations.formulas import Formula
+from reportgen.inputs.equations.keys import link_of_target
 from reportgen.inputs.estimators.pairing import Pairing
 from reportgen.inputs.tables.frames import as_column
 from reportgen.models.adapters.base import Training
 from reportgen.models.equation.expression import Expression, Number, Sum, Variable, call
 from reportgen.models.equation.printing import infix
 from reportgen.models.levels import fold
-from reportgen.models.links import SCALES, link_from
+from reportgen.models.links import SCALES
 from reportgen.table import Column, Floats, Source, Table
 from reportgen.values import Link
 
@@ -54,9 +55,7 @@ class OwnFit:
         errors: dict[Link, float] = {}
         links = [*_RESPONSES, stated or "identity"]
         with suppress(InputError):
-            formula = Formula([name]).term(self.rows.response)
-            if list(map(fold, formula.features)) == [fold(name)]:
-                links.append(link_from(formula))
+            links.append(link_of_target(Formula([name]).term(self.rows.response), name))
         for link in links:
             if sides := self._beside(name, target, self.rows.target, SCALES[link].forward):
                 with np.errstate(invalid="ignore"):  # such as the logarithm of a count of 0
